@@ -1,0 +1,1 @@
+"""TensorFlow, built from source for your target and proved to run."""

@@ -1,0 +1,5 @@
+import sys
+
+from tfsmith.cli import main
+
+sys.exit(main())

@@ -1,0 +1,94 @@
+"""The cache: folders that are complete or absent, whatever kills the process that fills them."""
+
+import os
+import shutil
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+from tfsmith.errors import UsageError
+
+_COMPLETE = ".complete"
+
+
+@dataclass(frozen=True)
+class Cache:
+    """Entries live at `root/kind/name`. Beside a finished one stands `name.complete`."""
+
+    root: Path
+    on_wait: Callable[[str], None] = lambda name: None
+
+    @staticmethod
+    def default_root() -> Path:
+        chosen = os.environ.get("TFSMITH_CACHE")
+        root = Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("tfsmith")
+        return root.resolve()
+
+    def folder(self, kind: str) -> Path:
+        path = self.root / kind
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(
+                f"cannot create the cache folder {path}: {error.strerror}",
+                hint="Set TFSMITH_CACHE to a folder that you can write to.",
+            ) from error
+        return path
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        """Exclude other processes and threads. The kernel drops the lock if its holder dies."""
+        lock = FileLock(self.folder("locks") / f"{name}.lock")
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            self.on_wait(name)
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def has(self, kind: str, name: str) -> bool:
+        path = self.root / kind / name
+        return path.with_name(name + _COMPLETE).exists() and path.is_dir()
+
+    def entry(self, kind: str, name: str, fill: Callable[[Path], object]) -> Path:
+        """The folder `kind/name`, which `fill` populates unless an earlier run finished doing so.
+
+        It is filled in place, not renamed, because environments record their own path.
+        """
+        path = self.root / kind / name
+        if self.has(kind, name):
+            return path
+        with self.lock(f"{kind}-{name}"):
+            if not self.has(kind, name):
+                marker = self.folder(kind) / (name + _COMPLETE)
+                marker.unlink(missing_ok=True)
+                remove_tree(path)
+                path.mkdir()
+                try:
+                    fill(path)
+                except BaseException:
+                    remove_tree(path)
+                    raise
+                marker.touch()
+        return path
+
+
+def remove_tree(path: Path) -> None:
+    """Remove `path` if it exists, including the read-only folders that Bazel and Go leave."""
+    if path.is_symlink() or path.is_file():
+        path.unlink()
+    elif path.exists():
+        path.chmod(stat.S_IRWXU)
+        for parent, folders, _ in os.walk(path):
+            for folder in (Path(parent, name) for name in folders):
+                if not folder.is_symlink():
+                    folder.chmod(stat.S_IRWXU)
+        shutil.rmtree(path)

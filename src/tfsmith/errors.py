@@ -1,0 +1,22 @@
+"""The errors that reach the user. The command line catches them once and sets the exit status."""
+
+
+class TfsmithError(Exception):
+    """The work failed. `message` says what happened and why; `hint` says what to do next."""
+
+    exit_status = 1
+
+    def __init__(self, message: str, *, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+
+class UsageError(TfsmithError):
+    """Bad input, or a request that cannot be met."""
+
+    exit_status = 2
+
+
+class DownloadError(TfsmithError):
+    """Something could not be fetched, or is not what its pin says."""

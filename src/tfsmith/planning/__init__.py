@@ -1,0 +1,1 @@
+"""Spec, release and host in, Plan out."""

@@ -1,0 +1,1 @@
+"""Tools, environments and sources: fetched, checked and kept in the cache."""

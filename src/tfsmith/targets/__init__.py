@@ -1,0 +1,1 @@
+"""What a machine offers: this host, named profiles, and probe reports."""
