@@ -1,0 +1,72 @@
+"""This machine, read without starting a process."""
+
+import os
+import platform
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from tfsmith.errors import UsageError
+from tfsmith.targets import cpu
+from tfsmith.targets.target import Architecture, Target, architecture_named, platform_name
+
+_APPLE_FEATURE_LISTS = ("features", "leaf7_features", "extfeatures")
+# What the first Apple silicon has.
+_APPLE_M1 = ("aes", "lse", "crc32", "sha2", "dotprod", "fp16", "rcpc", "rdm")
+
+
+@cache
+def host_target() -> Target:
+    """What this machine really has: its own CPU level and glibc, not a build's defaults."""
+    arch = architecture_named(platform.machine())
+    if arch is None or sys.platform not in ("linux", "darwin"):
+        raise UsageError(
+            f"tfsmith does not build on {platform.system()} {platform.machine()}",
+            hint="Use Linux or macOS on x86_64 or aarch64. On Windows, use WSL.",
+        )
+    apple = platform.system() == "Darwin"
+    features = cpu.features_named(_apple_flags(arch) if apple else _linux_flags())
+    glibc = None if apple else _glibc()
+    return Target(
+        name=platform_name("macos" if apple else "linux", arch),
+        os="macos" if apple else "linux",
+        arch=arch,
+        cpu=cpu.level_offered(arch, set(features)),
+        cpu_features=features,
+        libc=None if apple else "glibc" if glibc else "musl",
+        glibc=glibc,
+        macos=platform.mac_ver()[0] or None,
+        page_size=os.sysconf("SC_PAGE_SIZE"),
+    )
+
+
+def _glibc() -> str | None:
+    with suppress(ValueError, OSError):
+        if described := os.confstr("CS_GNU_LIBC_VERSION"):
+            return ".".join(described.split()[-1].split(".")[:2])
+    return None
+
+
+def _linux_flags() -> list[str]:
+    with suppress(OSError), Path("/proc/cpuinfo").open(errors="replace") as lines:
+        for line in lines:
+            key, _, value = line.partition(":")
+            if key.strip() in ("flags", "Features"):
+                return value.split()
+    return []
+
+
+def _apple_flags(arch: Architecture) -> list[str]:
+    if arch == "aarch64":
+        return list(_APPLE_M1)
+    import ctypes
+
+    flags: list[str] = []
+    for name in _APPLE_FEATURE_LISTS:
+        value = ctypes.create_string_buffer(4096)
+        size = ctypes.c_size_t(len(value))
+        key = f"machdep.cpu.{name}".encode()
+        ctypes.CDLL(None).sysctlbyname(key, value, ctypes.byref(size), None, ctypes.c_size_t(0))
+        flags += value.value.decode().split()
+    return flags

@@ -1,0 +1,55 @@
+"""Named systems, from `profiles.toml`."""
+
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from tfsmith import datafiles
+from tfsmith.targets.cpu import DEFAULT_LEVEL, LEVELS, level_offered
+from tfsmith.targets.target import Architecture, CpuLevel, OperatingSystem, Target
+
+Version = Annotated[str, Field(pattern=r"^\d+(\.\d+)*$")]
+
+
+class Profile(datafiles.Record):
+    title: str
+    aliases: tuple[str, ...] = ()
+    os: OperatingSystem = "linux"
+    archs: tuple[Architecture, ...] = ("x86_64", "aarch64")
+    """The first is meant when the name has no suffix."""
+    cpu: CpuLevel | None = None
+    cpu_features: tuple[str, ...] | None = None
+    libc: Literal["glibc", "musl"] = "glibc"
+    glibc: Version | None = None
+    glibcxx: Version | None = None
+    cxxabi: Version | None = None
+    macos: Version | None = None
+    page_size: int | None = None
+    cuda: Version | None = None
+    cudnn: Version | None = None
+    gpu_archs: tuple[Version, ...] | None = None
+
+    def target(self, name: str, arch: Architecture) -> Target:
+        if self.cpu_features is not None:
+            level = level_offered(arch, set(self.cpu_features))
+        else:
+            level = self.cpu if self.cpu and self.cpu in LEVELS[arch] else DEFAULT_LEVEL[arch]
+        return Target(
+            name=name,
+            arch=arch,
+            cpu=level,
+            cpu_assumed=self.cpu_features is None and len(self.archs) > 1,
+            libc=self.libc if self.os == "linux" else None,
+            **self.model_dump(exclude={"title", "aliases", "archs", "cpu", "libc"}),
+        )
+
+
+class _Profiles(datafiles.Record):
+    profile: dict[str, Profile]
+
+
+@cache
+def profiles() -> dict[str, Profile]:
+    return datafiles.load(_Profiles, Path(__file__).with_name("profiles.toml")).profile

@@ -1,0 +1,119 @@
+"""`--target`, `--cpu` and `--glibc` in, one Target out."""
+
+import difflib
+import re
+from pathlib import Path
+
+from tfsmith.errors import UsageError
+from tfsmith.targets.cpu import LEVELS, features_offered, level_features
+from tfsmith.targets.host import host_target
+from tfsmith.targets.probe import read_report
+from tfsmith.targets.profiles import profiles
+from tfsmith.targets.target import CpuLevel, Target, architecture_named, version_key
+
+HOST = "host"
+_SUFFIX = re.compile(r"(.+)-(x86[-_]64|amd64|x64|aarch64|arm64)")
+_LIST_HINT = "`tfsmith probe --list` names the profiles, and `tfsmith probe` describes a device."
+
+
+def resolve_target(
+    name: str | None = None, cpu: str | None = None, glibc: str | None = None
+) -> Target:
+    """`name` is a profile, `host` or a probe's report; by default, this machine's platform."""
+    target = _named(host_target().platform if name is None else name)
+    if cpu is not None:
+        target = _with_cpu(target, cpu)
+    return target if glibc is None else _with_glibc(target, glibc)
+
+
+def _named(name: str) -> Target:
+    wanted = name.strip().lower()
+    if wanted == HOST:
+        return host_target()
+    if target := _profile(wanted):
+        return target
+    path = Path(name).expanduser()
+    if name and path.exists():
+        return read_report(path)
+    close = difflib.get_close_matches(wanted, profiles(), n=3, cutoff=0.7)
+    raise UsageError(
+        f"the target {name!r} is neither a profile nor a file",
+        hint=f"Did you mean {' or '.join(close)}? {_LIST_HINT}" if close else _LIST_HINT,
+    )
+
+
+def _profile(wanted: str) -> Target | None:
+    known = {
+        _bare(alias): key for key, entry in profiles().items() for alias in (key, *entry.aliases)
+    }
+    if key := known.get(_bare(wanted)):
+        return profiles()[key].target(key, profiles()[key].archs[0])
+    match = _SUFFIX.fullmatch(wanted)
+    if not match or not (arch := architecture_named(match[2])):
+        return None
+    for key, entry in profiles().items():
+        if key.rpartition("-")[0] == match[1] in ("linux", "macos") and entry.archs == (arch,):
+            return entry.target(key, arch)
+    if not (key := known.get(_bare(match[1]))):
+        return None
+    entry = profiles()[key]
+    if arch not in entry.archs:
+        raise UsageError(f"{entry.title} does not exist for {arch}", hint=f"Use --target {key}.")
+    return entry.target(key if arch == entry.archs[0] else f"{key}-{arch}", arch)
+
+
+def _bare(name: str) -> str:
+    """So that `ubuntu:22.04`, `centos7` and `linux_x86_64` are understood."""
+    return re.sub(r"[-_: ]", "", name)
+
+
+def _with_cpu(target: Target, asked: str) -> Target:
+    levels = LEVELS[target.arch]
+    if asked.strip().lower() == "native":
+        return target.model_copy(update={"cpu": _native(target), "cpu_assumed": False})
+    wanted = _bare(asked.strip().lower())
+    level = next((key for key in levels if _bare(key) in (wanted, f"x8664{wanted}")), None)
+    if level is None:
+        raise UsageError(
+            f"{asked!r} is not a CPU level of {target.name}, which is {target.arch}",
+            hint=f"Give --cpu one of {', '.join(levels)} or native.",
+        )
+    lacking = sorted(level_features(level) - features_offered(target))
+    if target.cpu_features is not None and lacking:
+        raise UsageError(
+            f"{target.name} is not {level}: its CPU lacks {', '.join(lacking)}",
+            hint=f"Use --cpu {target.cpu}, or leave --cpu out.",
+        )
+    return target.model_copy(update={"cpu": level, "cpu_features": None, "cpu_assumed": False})
+
+
+def _native(target: Target) -> CpuLevel:
+    if target.cpu_features is not None:
+        return target.cpu
+    if target.arch != host_target().arch:
+        raise UsageError(
+            f"--cpu native means this machine's {host_target().arch} CPU, "
+            f"but {target.name} is {target.arch}",
+            hint=f"Use --cpu {target.cpu}, or describe the device with `tfsmith probe`.",
+        )
+    return host_target().cpu
+
+
+def _with_glibc(target: Target, asked: str) -> Target:
+    match = re.fullmatch(r"(?:glibc[-_ ]?)?2[._](\d{1,3})(?:\.\d+)?", asked.strip().lower())
+    if not match:
+        raise UsageError(
+            f"{asked!r} is not a glibc version",
+            hint="Give one like 2.17; `ldd --version` on the target prints it.",
+        )
+    if target.libc != "glibc":
+        raise UsageError(f"{target.name} has no glibc", hint="Leave --glibc out.")
+    version = f"2.{int(match[1])}"
+    # A bare platform's glibc is a default. Any other target's is a fact.
+    is_fact = target.name != target.platform or target.cpu_features is not None
+    if is_fact and target.glibc and version_key(version) > version_key(target.glibc):
+        raise UsageError(
+            f"{target.name} has glibc {target.glibc}, so a binary for {version} may not run there",
+            hint=f"Leave --glibc out, or use --target {target.platform}.",
+        )
+    return target.model_copy(update={"glibc": version})
