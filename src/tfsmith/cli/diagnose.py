@@ -1,0 +1,42 @@
+"""tfsmith diagnose"""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from tfsmith.cli.output import JsonFlag, print_json, say
+from tfsmith.diagnose import diagnose_file, diagnose_stream
+
+
+def command(
+    log: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    tf: str | None = None,
+    json: JsonFlag = False,
+) -> None:
+    """Find the root cause in the log of a failed build, link, import or YARN job.
+
+    Parameters
+    ----------
+    log
+        The log, plain or compressed. `-` is standard input.
+    tf
+        The TensorFlow release, if the log does not say. It makes the fix more exact.
+    """
+    if log == "-":
+        findings = diagnose_stream(sys.stdin.buffer, "standard input", tensorflow=tf)
+    else:
+        findings = diagnose_file(Path(log), tensorflow=tf)
+    if json:
+        print_json({"findings": [asdict(finding) for finding in findings]})
+        return
+    if not findings:
+        say("No known cause was found. If this is part of a log, try the whole of it.")
+    for index, finding in enumerate(findings):
+        say(f"{'Root cause' if index == 0 else chr(10) + 'Also'}: {finding.cause}")
+        say(f"  line {finding.line}: {finding.evidence}")
+        say(f"\n{finding.explanation}\n\nFix: {finding.fix}")

@@ -1,0 +1,74 @@
+"""From a failure's log to its root cause and the fix: a small engine, and rules as data."""
+
+import io
+from pathlib import Path
+from typing import BinaryIO
+
+from tfsmith.diagnose.findings import Finding, conclude
+from tfsmith.diagnose.reading import read_blocks
+from tfsmith.diagnose.rulebook import load_rulebook
+from tfsmith.diagnose.scanning import scan
+from tfsmith.errors import TfsmithError, UsageError
+
+__all__ = ["Finding", "diagnose_file", "diagnose_stream", "diagnose_text", "explain_failure"]
+
+_REPLAYED_LINES = 20
+_REPLAYED_BYTES = 4000
+
+
+def diagnose_stream(
+    stream: BinaryIO, name: str = "the log", *, tensorflow: str | None = None
+) -> list[Finding]:
+    """The causes that a log shows, the root cause first. `tensorflow` names the release."""
+    rulebook = load_rulebook()
+    return conclude(rulebook, scan(rulebook.patterns(), read_blocks(stream, name)), tensorflow)
+
+
+def diagnose_text(text: str, *, tensorflow: str | None = None) -> list[Finding]:
+    # The mark says that this is text, whatever stray bytes a child printed into it.
+    data = text.encode("utf-8-sig", errors="replace")
+    return diagnose_stream(io.BytesIO(data), tensorflow=tensorflow)
+
+
+def diagnose_file(path: Path, *, tensorflow: str | None = None) -> list[Finding]:
+    try:
+        with path.open("rb") as stream:
+            return diagnose_stream(stream, str(path), tensorflow=tensorflow)
+    except OSError as error:
+        raise UsageError(
+            f"cannot read {path}: {error.strerror}",
+            hint="Give the path of a log file, or - to read standard input.",
+        ) from error
+
+
+def explain_failure(
+    message: str,
+    *,
+    log: Path | None = None,
+    output: str | None = None,
+    tensorflow: str | None = None,
+) -> TfsmithError:
+    """The error to raise for a failed step: its root cause and fix, or else how its output ends."""
+    findings = diagnose_text(output, tensorflow=tensorflow) if output else []
+    ending = output
+    if log and not findings:
+        try:
+            findings = diagnose_file(log, tensorflow=tensorflow)
+            ending = ending or _end_of(log)
+        except UsageError:  # An unreadable log must not hide the failure itself.
+            log = None
+    lines, hints = [message], [f"The full log is {log}"] if log else []
+    if findings:
+        root = findings[0]
+        lines += [f"  {root.evidence}", f"Cause ({root.cause}): {root.explanation}"]
+        hints.insert(0, f"Fix: {root.fix}")
+    elif ending:
+        last = ending[-_REPLAYED_BYTES:].strip().splitlines()[-_REPLAYED_LINES:]
+        lines += [f"  {line}" for line in last if line not in message]
+    return TfsmithError("\n".join(lines), hint="\n".join(hints) or None)
+
+
+def _end_of(log: Path) -> str:
+    with log.open("rb") as stream:
+        stream.seek(max(0, log.stat().st_size - _REPLAYED_BYTES))
+        return stream.read().decode(errors="replace")

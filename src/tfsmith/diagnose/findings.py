@@ -1,0 +1,92 @@
+"""Weighing what matched, and wording the result."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import get_args
+
+from tfsmith.diagnose.facts import derive
+from tfsmith.diagnose.rulebook import Rule, Rulebook, Weight
+from tfsmith.diagnose.scanning import Hit
+from tfsmith.text import printable
+
+VALUE = re.compile(r"\{([a-z_]+)(?:\|([^}]*))?\}")
+
+_WEIGHTS = get_args(Weight)
+_EVIDENCE_WIDTH = 400
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`{])")
+# What chat, CI services and container tools put before each line.
+_DECORATION = re.compile(
+    r"""(?:>\ ?
+      | \[?\d{4}-\d\d-\d\dT[\d:.]+Z?\]?\ | \[?\d\d:\d\d:\d\d\]?\ (?![A-Z]+\ )
+      | \#\#\[\w+\] | \#\d+\ \d+\.\d+\ | [\w.-]+[-_]\d+\ \|\ )*""",
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    cause: str
+    line: int
+    evidence: str
+    explanation: str
+    fix: str
+    rule: str
+
+
+def conclude(book: Rulebook, hits: Mapping[str, Hit], tensorflow: str | None) -> list[Finding]:
+    """One finding for each cause: the weightiest first, and then the earliest."""
+    rules = {name: rule for name, rule in book.rules.items() if name in hits and holds(rule, hits)}
+    ranked = sorted(
+        rules,
+        key=lambda name: (_WEIGHTS.index(rules[name].weight), hits[name].line, hits[name].span),
+    )
+    known = {
+        key: value
+        for name in book.signs
+        if name in hits
+        for key, value in hits[name].values.items()
+    }
+    findings: list[Finding] = []
+    for name in ranked:
+        rule, hit = rules[name], hits[name]
+        if findings and rule.weight in ("symptom", "warning"):
+            break
+        if any(rule.cause == other.cause or hit.line == other.line for other in findings):
+            continue
+        values = derive(known | hit.values | ({"tf": tensorflow} if tensorflow else {}))
+        cause = book.causes[rule.cause]
+        fix = f"{rule.fix or cause.fix} {cause.tfsmith if rule.tfsmith is None else rule.tfsmith}"
+        explanation = fill(rule.explain, values) or cause.summary
+        findings.append(
+            Finding(rule.cause, hit.line, _evidence(hit), explanation, fill(fix, values), name)
+        )
+    return findings
+
+
+def holds(rule: Rule, hits: Mapping[str, Hit]) -> bool:
+    """Whether the rest of the log agrees with a rule that matched."""
+    if rule.weight == "warning" and "other-failure" in hits:
+        return False
+    return all(sign in hits for sign in rule.needs) and not any(s in hits for s in rule.without)
+
+
+def fill(template: str, values: Mapping[str, str]) -> str:
+    """Put values in a text. A sentence that lacks one, and has no `{name|default}`, is left out."""
+    sentences = (
+        VALUE.sub(lambda hole: values.get(hole[1]) or hole[2], sentence)
+        for sentence in _SENTENCE_END.split(" ".join(template.split()))
+        if all(hole[1] in values or hole[2] is not None for hole in VALUE.finditer(sentence))
+    )
+    return printable(" ".join(sentences))
+
+
+def _evidence(hit: Hit) -> str:
+    decoration = _DECORATION.match(hit.text)
+    start = min(decoration.end() if decoration else 0, hit.span[0])
+    text = hit.text[start:]
+    if len(text) > _EVIDENCE_WIDTH:
+        first = max(0, min(hit.span[0] - start - _EVIDENCE_WIDTH // 4, len(text) - _EVIDENCE_WIDTH))
+        last = first + _EVIDENCE_WIDTH
+        text = ("..." if first else "") + text[first:last] + ("..." if last < len(text) else "")
+    return printable(text)
