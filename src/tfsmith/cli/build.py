@@ -1,0 +1,53 @@
+"""`tfsmith build`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tfsmith.cli.options import Options
+from tfsmith.cli.output import JsonFlag, print_json, say
+from tfsmith.text import human_size
+
+if TYPE_CHECKING:
+    from tfsmith.bundle.manifest import Manifest
+
+
+def command(*, options: Options | None = None, json: JsonFlag = False) -> None:
+    """Build a bundle, and prove that it runs. Each option can also stand in tfsmith.toml."""
+    from tfsmith.context import Context
+    from tfsmith.pipeline import build_bundle
+    from tfsmith.planning.fit import buildable_plan
+
+    spec = (options or Options()).to_spec()
+    context = Context.create(offline=spec.offline)
+    plan = buildable_plan(context, spec)
+    for warning in plan.warnings:
+        context.reporter.warn(warning)
+    for note in plan.notes:
+        context.reporter.note(note)
+    manifest = build_bundle(context, spec, plan)
+    if json:
+        print_json(manifest.model_dump(mode="json") | {"path": str(spec.out.absolute())})
+    else:
+        _summarise(manifest, spec.out)
+
+
+def _summarise(manifest: "Manifest", bundle: Path) -> None:
+    from tfsmith.bundle.usage import next_steps
+
+    target = manifest.target.get("name", "")
+    say(f"Built TensorFlow {manifest.tensorflow} for {target}: {bundle}")
+    checks = manifest.checks
+    _section("Checks", [(c.name, f"{c.result}  {c.detail}".strip()) for c in checks])
+    sizes: dict[str, int] = getattr(manifest, "sizes", None) or {}
+    _section("Sizes", [(label, f"{human_size(size):>9}") for label, size in sizes.items()])
+    say("\nNext")
+    for line in next_steps(bundle, manifest):
+        say(f"  {line}")
+
+
+def _section(title: str, rows: list[tuple[str, str]]) -> None:
+    if rows:
+        width = max(len(label) for label, _ in rows)
+        say(f"\n{title}")
+        for label, text in rows:
+            say(f"  {label:<{width}}  {text}")

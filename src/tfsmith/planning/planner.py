@@ -1,0 +1,47 @@
+"""Which route a request takes."""
+
+from tfsmith.planning.plan import Plan, RouteName
+from tfsmith.planning.request import Request
+from tfsmith.spec import Product, Spec
+from tfsmith.targets.host import host_target
+from tfsmith.targets.resolve import resolve_target
+from tfsmith.targets.target import Target
+
+
+def make_plan(spec: Spec, host: Target | None = None) -> Plan:
+    """Downloads and changes nothing. It looks only at the files and tools that the user named."""
+    route, reason = choose_route(spec)
+    target = resolve_target(spec.target, spec.cpu, spec.glibc)
+    request = Request(spec, spec.want or _default_want(spec), target, host or host_target(), reason)
+    if route == "wheel":
+        from tfsmith.planning.wheel import plan_wheel
+
+        return plan_wheel(request)
+    if route == "trimmed":
+        from tfsmith.planning.trimmed import plan_trimmed
+
+        return plan_trimmed(request)
+    from tfsmith.planning.full import plan_full
+
+    return plan_full(request)
+
+
+def choose_route(spec: Spec) -> tuple[RouteName, str]:
+    if spec.origin == "wheel":
+        return "wheel", "--from wheel takes the libraries from the official wheel"
+    if spec.models:
+        return "trimmed", "a model was given, so only the kernels that it needs are compiled"
+    if "static" in spec.want:
+        return "trimmed", "TensorFlow's own build has no static library"
+    if trimming := spec.said("ops", "fully_static"):
+        return "trimmed", f"{trimming[0]} asks for a trimmed runtime"
+    return "full", "with no model and no static library, the release's own build does the work"
+
+
+def _default_want(spec: Spec) -> tuple[Product, ...]:
+    defaults: dict[RouteName, tuple[Product, ...]] = {
+        "wheel": ("c", "cc"),
+        "trimmed": ("static", "c"),
+        "full": ("wheel",),
+    }
+    return defaults[choose_route(spec)[0]]

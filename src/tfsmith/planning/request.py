@@ -1,0 +1,58 @@
+"""What every route's planner starts from, and how it says no."""
+
+from dataclasses import dataclass
+
+from tfsmith import resources
+from tfsmith.errors import UsageError
+from tfsmith.settings import command_line
+from tfsmith.spec import Product, Spec
+from tfsmith.targets.target import Target
+from tfsmith.text import human_size
+
+
+@dataclass(frozen=True)
+class Request:
+    spec: Spec
+    want: tuple[Product, ...]
+    target: Target
+    host: Target
+    route_reason: str
+
+
+def refusal(problem: str, *alternatives: Spec) -> UsageError:
+    """A request that cannot be met, with the nearest commands that can."""
+    commands = "".join(f"\n  {line}" for line in dict.fromkeys(map(command_line, alternatives)))
+    return UsageError(problem, hint=f"The nearest that can be done:{commands}")
+
+
+def without(spec: Spec, *fields: str) -> Spec:
+    return spec.but(**{field: Spec.model_fields[field].default for field in fields})
+
+
+def listed(words: list[str] | tuple[str, ...], conjunction: str = "and") -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def unused(spec: Spec, why: str, *fields: str) -> list[str]:
+    """A warning for those of `fields` that were given and will change nothing."""
+    options = spec.said(*fields)
+    verb = "has" if len(options) == 1 else "have"
+    return [f"{listed(options)} {verb} no effect: {why}"] if options else []
+
+
+def choose_jobs(spec: Spec, memory_per_job: int) -> tuple[int, str]:
+    limits = resources.limits(spec.jobs, spec.memory, memory_per_job)
+    if limits.jobs == spec.jobs:
+        return limits.jobs, "as asked"
+    return limits.jobs, (
+        f"what the cores and {human_size(limits.memory)} of memory allow, "
+        f"at {human_size(memory_per_job)} for each"
+    )
+
+
+MODEL_FIELDS = ("models", "signature", "outputs", "ops", "samples", "tolerance", "allow_model_code")
+CUDA_FIELDS = ("cuda", "cudnn", "gpu_arch", "cuda_path", "cudnn_path")
+
+
+def wants_cuda(spec: Spec) -> bool:
+    return spec.cuda != "none" and bool(spec.said(*CUDA_FIELDS))

@@ -1,0 +1,197 @@
+"""Plans for the trimmed route."""
+
+from pathlib import Path
+
+from packaging.version import Version
+
+from tfsmith.errors import UsageError
+from tfsmith.planning.plan import Blocker, Origin, Plan, Step
+from tfsmith.planning.request import (
+    CUDA_FIELDS,
+    MODEL_FIELDS,
+    Request,
+    choose_jobs,
+    listed,
+    refusal,
+    unused,
+    wants_cuda,
+    without,
+)
+from tfsmith.provision.toolchain import CLANG, SYSROOTS
+from tfsmith.releases import parse_version
+from tfsmith.releases.versions import agree, nearest
+from tfsmith.settings import command_line
+from tfsmith.spec import Product, Spec
+
+MEMORY_PER_JOB = 1_500_000_000
+BAZEL = "6.5.0"
+PYTHON = "3.11"
+
+_RELEASES = Path(__file__).parent.parent / "routes/trimmed/releases"
+_PRODUCTS: tuple[Product, ...] = ("static", "c", "cc", "go")
+
+
+class OtherReleaseNeeded(UsageError):
+    """The route lacks the release that was asked for. `offer` asks for one that it has."""
+
+    def __init__(self, message: str, offer: Spec) -> None:
+        super().__init__(message, hint=refusal(message, offer).hint)
+        self.offer = offer
+
+
+def supported_releases() -> list[str]:
+    return sorted((path.stem for path in _RELEASES.glob("*.toml")), key=Version)
+
+
+def plan_trimmed(request: Request) -> Plan:
+    spec, target = request.spec, request.target
+    _refuse_what_it_cannot_make(request)
+    release, release_reason = _choose_release(spec)
+    _check_files(spec)
+    jobs, jobs_reason = choose_jobs(spec, MEMORY_PER_JOB)
+    musl = target.libc == "musl"
+    want = _want_on_musl(request) if musl else request.want
+    tools = {"bazel": BAZEL, "compiler": f"clang {CLANG}", "python": PYTHON}
+    reasons = {
+        "route": request.route_reason,
+        "tensorflow": release_reason,
+        "bazel": "the one that the trimmed build's rules are written for",
+        "compiler": "it compiles for every Linux target, against the target's own glibc",
+        "python": "it runs official TensorFlow, which reads models and gives the outputs to match",
+        "jobs": jobs_reason,
+    }
+    if musl:
+        reasons["fully_static"] = f"{target.name} has no glibc, so programs carry their own"
+    return Plan(
+        tensorflow=release,
+        route="trimmed",
+        want=want,
+        target=target,
+        fully_static=spec.fully_static or musl,
+        tools=tools,
+        origins=dict.fromkeys(tools, Origin(kind="conda-forge")),
+        jobs=jobs,
+        steps=_steps(spec, jobs),
+        reasons=reasons,
+        warnings=(
+            *unused(spec, "the trimmed route brings its own tools", "python", "compiler", "bazel"),
+            *unused(spec, "a trimmed runtime never has XLA", "no_xla"),
+            *(() if spec.models else unused(spec, "no model was given", *_ABOUT_A_MODEL)),
+        ),
+        blockers=_blockers(request),
+    )
+
+
+_ABOUT_A_MODEL = ("signature", "outputs", "samples", "allow_model_code")
+
+
+def _refuse_what_it_cannot_make(request: Request) -> None:
+    """Every fault at once, so that the commands offered are not refused in their turn."""
+    spec, target = request.spec, request.target
+    lacks, trimmed = [], spec
+    if foreign := [product for product in request.want if product not in _PRODUCTS]:
+        lacks += [{"wheel": "a wheel", "java": "Java"}[product] for product in foreign]
+        trimmed = trimmed.but(want=tuple(p for p in request.want if p in _PRODUCTS))
+    if wants_cuda(spec):
+        lacks.append("CUDA")
+        trimmed = without(trimmed, *CUDA_FIELDS)
+    if target.os != "linux":
+        lacks.append("macOS")
+        trimmed = trimmed.but(target=f"linux-{target.arch}")
+    if spec.source or spec.patches:
+        lacks.append("your own source or patches")
+        trimmed = without(trimmed, "source", "patches")
+    if target.glibc and Version(target.glibc) < Version(SYSROOTS[0]) and not spec.fully_static:
+        lacks.append(f"glibc {target.glibc} (the oldest is {SYSROOTS[0]})")
+        trimmed = trimmed.but(fully_static=True)
+        raise refusal(f"the trimmed route cannot build for {listed(lacks)}", _on_offer(trimmed))
+    if not lacks:
+        return
+    shared = tuple(product for product in request.want if product != "static") or ("c",)
+    full = without(spec, *MODEL_FIELDS, "fully_static").but(want=shared)
+    offers = [full, _on_offer(trimmed)]
+    if lacks == ["macOS"]:
+        offers.insert(0, full.but(origin="wheel"))
+    raise refusal(
+        f"this is a trimmed build ({request.route_reason}), which cannot have {listed(lacks)}",
+        *(offers[-1:] if target.libc == "musl" else offers),
+    )
+
+
+def _on_offer(spec: Spec) -> Spec:
+    """`spec` with a release that the route has. If nothing else trims it, a static library does."""
+    if not (spec.models or spec.ops or spec.fully_static or "static" in spec.want):
+        spec = spec.but(want=("static", *spec.want))
+    if spec.tf is None or _matching(spec.tf):
+        return spec
+    return spec.but(tf=nearest(parse_version(spec.tf), supported_releases()))
+
+
+def _matching(asked: str) -> list[str]:
+    return [
+        release for release in supported_releases() if agree(release, str(parse_version(asked)))
+    ]
+
+
+def _choose_release(spec: Spec) -> tuple[str, str]:
+    if spec.tf is None:
+        return supported_releases()[-1], "the newest that the trimmed route supports"
+    if matching := _matching(spec.tf):
+        return matching[-1], "as asked"
+    offer = _on_offer(spec)
+    raise OtherReleaseNeeded(
+        f"the trimmed route supports TensorFlow {listed(supported_releases())}, "
+        f"not {parse_version(spec.tf)}",
+        offer,
+    )
+
+
+def _want_on_musl(request: Request) -> tuple[Product, ...]:
+    spec = request.spec
+    if "c" in spec.want:
+        want = tuple(dict.fromkeys("static" if p == "c" else p for p in spec.want))
+        raise UsageError(
+            f"libtensorflow.so needs glibc, and {request.target.name} has musl",
+            hint=f"Link statically:\n  {command_line(spec.but(want=want))}",
+        )
+    return spec.want or ("static",)
+
+
+def _check_files(spec: Spec) -> None:
+    for option, path in [
+        *(("--model", model) for model in spec.models),
+        *(("--sample", file) for _, file in spec.samples),
+    ]:
+        if not path.exists():
+            raise UsageError(f"{option}: {path} does not exist", hint="Check the path.")
+
+
+def _steps(spec: Spec, jobs: int) -> tuple[Step, ...]:
+    if spec.models:
+        kernels = "the kernels that the models use" + (", and those of --ops" if spec.ops else "")
+    else:
+        kernels = "the kernels of --ops" if spec.ops else "every portable kernel"
+    models = Step(name="models", description="Freeze and optimise each model, and list its ops.")
+    return (
+        *([models] if spec.models else []),
+        Step(name="provision", description="Fetch the tools and the pinned sources."),
+        Step(name="trim", description=f"Write a Bazel workspace for the runtime and {kernels}."),
+        Step(
+            name="compile",
+            command=("bazel", "build", f"--jobs={jobs}", *spec.bazel_flags, "//..."),
+            description="The runtime is compiled once for a target, and kept for later models.",
+        ),
+        Step(name="package", description="Lay out libraries, headers, models and build files."),
+        Step(name="verify", description="Run each model, and a program linked to each library."),
+    )
+
+
+def _blockers(request: Request) -> tuple[Blocker, ...]:
+    if request.host.os == "linux":
+        return ()
+    return (
+        Blocker(
+            problem="the trimmed route builds on Linux only",
+            fix="Run the same command on Linux, or in a Linux container.",
+        ),
+    )
