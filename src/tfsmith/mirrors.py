@@ -1,6 +1,7 @@
 """Where packages come from. `None` leaves the choice to the registry's client."""
 
 import os
+import re
 from dataclasses import dataclass
 
 
@@ -21,3 +22,8 @@ class Mirrors:
             return os.environ.get(f"TFSMITH_{name}_MIRROR", "").rstrip("/") or None
 
         return cls(setting("CONDA"), setting("PYPI"), setting("DEBIAN"), setting("GITHUB"))
+
+
+def without_passwords(text: str) -> str:
+    """`text` with the credentials taken out of every address in it."""
+    return re.sub(r"(?<=://)[^/\s]*@|(?<=/)t/[\w-]{20,}/", "", text)

@@ -19,6 +19,10 @@ PINS = Path(__file__).parent / "pins"
 _HINT = "Check the network and proxy settings, or set TFSMITH_CONDA_MIRROR to a conda-forge mirror."
 
 
+class NoSuchPackage(DownloadError):
+    """The channel answered, and has nothing that fits."""
+
+
 class CondaPackage(Record):
     subdir: str
     file: str
@@ -78,6 +82,7 @@ def parse_pins(text: str) -> list[CondaPackage]:
 def solve(context: Context, name: str, specs: Sequence[str]) -> list[CondaPackage]:
     context.require_network(f"the package list for {name}")
     import rattler  # Slow to import, and a warm cache never needs it.
+    from rattler.exceptions import SolverError
 
     gateway = rattler.Gateway(cache_dir=context.cache.folder("conda-repodata"))
     with context.reporter.task(f"Choosing {name} from conda-forge"):
@@ -90,6 +95,11 @@ def solve(context: Context, name: str, specs: Sequence[str]) -> list[CondaPackag
                     virtual_packages=rattler.VirtualPackage.detect(),
                 )
             )
+        except SolverError as error:
+            raise NoSuchPackage(
+                f"conda-forge has no {', '.join(specs)} for {host_subdir()}: {error}",
+                hint="If you use a mirror, check that it carries all of conda-forge.",
+            ) from error
         except Exception as error:  # rattler's errors share no base class.
             raise DownloadError(
                 f"cannot get {', '.join(specs)} from conda-forge: {error}", hint=_HINT

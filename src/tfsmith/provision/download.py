@@ -5,13 +5,20 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from tfsmith.context import Context
-from tfsmith.digests import file_digest
+from tfsmith.digests import cache_key, file_digest
 from tfsmith.errors import DownloadError
+from tfsmith.mirrors import without_passwords
 from tfsmith.text import human_size
 
 _GITHUB = "https://github.com"
 _ATTEMPTS = 3
+_CONNECT_SECONDS = 10
+_READ_SECONDS = 60
 _HINT = "Check the network and proxy settings, or set a mirror (see docs/mirrors.md)."
+
+
+class NotFound(DownloadError):
+    """The server answered that it has no such file."""
 
 
 def download(context: Context, url: str, destination: Path, *, sha256: str | None = None) -> None:
@@ -19,46 +26,75 @@ def download(context: Context, url: str, destination: Path, *, sha256: str | Non
     if context.mirrors.github and url.startswith(_GITHUB + "/"):
         url = context.mirrors.github + url.removeprefix(_GITHUB)
     context.require_network(destination.name)
+    partial = destination.with_name(destination.name + ".partial")
+    partial.unlink(missing_ok=True)
+    try:
+        _fetch_with_retries(context, url, partial)
+        if sha256 and (found := file_digest(partial)) != sha256:
+            raise DownloadError(
+                f"{without_passwords(url)} has SHA-256 {found}, but {sha256} is pinned",
+                hint="The mirror or a proxy serves another file. Try another mirror.",
+            )
+        partial.replace(destination)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def download_locked(context: Context, url: str, destination: Path) -> None:
+    """For a file with no published hash: the first download sets the hash that later ones need."""
+    name = f"download-{cache_key(url)}"
+    if context.cache.has("pins", name):
+        pinned = (context.cache.root / "pins" / name / "sha256").read_text()
+        download(context, url, destination, sha256=pinned)
+        return
+    download(context, url, destination)
+    digest = file_digest(destination)
+    context.cache.entry("pins", name, lambda folder: (folder / "sha256").write_text(digest))
+    context.reporter.warn(
+        f"no checksum is published for {Path(urlsplit(url).path).name}, "
+        f"so this first download is trusted and locked as SHA-256 {digest}"
+    )
+
+
+def _fetch_with_retries(context: Context, url: str, partial: Path) -> None:
     import httpx  # Slow to import, and a warm cache never needs it.
 
-    partial = destination.with_name(destination.name + ".partial")
-    for attempt in range(1, _ATTEMPTS + 1):
+    failures = 0
+    while True:
+        before = _size(partial)
         try:
-            _fetch(context, url, partial)
-            break
+            return _fetch(context, url, partial)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            partial.unlink(missing_ok=True)
-            if isinstance(error, httpx.HTTPStatusError):
-                status = error.response.status_code
-                reason, passing = f"HTTP {status}", status >= 500 or status == 429
-            else:
-                reason, passing = str(error), isinstance(error, httpx.TransportError)
-            if attempt == _ATTEMPTS or not passing:
-                raise DownloadError(
-                    f"cannot download {_without_password(url)}: {reason}", hint=_HINT
+            status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else 0
+            passing = isinstance(error, httpx.TransportError) or status >= 500 or status == 429
+            # A try that got further than the last is free, so a poor line finishes a big file.
+            failures += _size(partial) <= before
+            if failures == _ATTEMPTS or not passing:
+                reason = f"HTTP {status}" if status else str(error) or type(error).__name__
+                kind = NotFound if status in (404, 410) else DownloadError
+                raise kind(
+                    without_passwords(f"cannot download {url}: {reason}"), hint=_HINT
                 ) from error
-            time.sleep(0.5 * attempt)
-    if sha256 and (found := file_digest(partial)) != sha256:
-        partial.unlink()
-        raise DownloadError(
-            f"{_without_password(url)} has SHA-256 {found}, but {sha256} is pinned",
-            hint="The mirror or a proxy serves another file. Try another mirror.",
-        )
-    partial.replace(destination)
+            time.sleep(0.5 * failures)
 
 
-def _fetch(context: Context, url: str, destination: Path) -> None:
+def _fetch(context: Context, url: str, partial: Path) -> None:
+    """Continue `partial` where the server allows it, else start it again."""
     import httpx
 
-    with httpx.stream("GET", url, follow_redirects=True, timeout=60) as response:
-        response.raise_for_status()
-        title = f"Downloading {destination.stem}"
-        with context.reporter.task(title) as update, destination.open("wb") as stream:
-            for chunk in response.iter_bytes(1 << 20):
+    have = _size(partial)
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+    timeout = httpx.Timeout(_READ_SECONDS, connect=_CONNECT_SECONDS)
+    with httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=timeout) as reply:
+        reply.raise_for_status()
+        mode = "ab" if reply.status_code == httpx.codes.PARTIAL_CONTENT else "wb"
+        title = f"Downloading {partial.stem}"
+        with context.reporter.task(title) as update, partial.open(mode) as stream:
+            # Raw, or a server that labels a .tar.gz as gzip-encoded would have it unpacked.
+            for chunk in reply.iter_raw():
                 stream.write(chunk)
                 update(0, None, human_size(stream.tell()))
 
 
-def _without_password(url: str) -> str:
-    parts = urlsplit(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0

@@ -1,0 +1,251 @@
+"""Builds with Bazel, for both source routes."""
+
+import os
+import shlex
+import socket
+import subprocess
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfsmith import process, resources
+from tfsmith.bazel import paths
+from tfsmith.bazel.downloads import download_flags
+from tfsmith.bazel.events import BuildState, Tail
+from tfsmith.bazel.flags import Remote, flags_for, limit_flags, remote_flags
+from tfsmith.bazel.guard import guarded
+from tfsmith.bazel.recovery import Fault, Recovery, fault_in
+from tfsmith.context import Context
+from tfsmith.digests import cache_key
+from tfsmith.errors import TfsmithError
+from tfsmith.mirrors import without_passwords
+from tfsmith.provision.bazel import Bazel
+from tfsmith.resources import Limits
+
+__all__ = ["BuildResult", "Remote", "Session", "build", "session"]
+
+_POLL_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    outputs: tuple[Path, ...]
+    """The files of the targets that were asked for."""
+    runners: Mapping[str, int]
+    """How many actions ran in each way, in Bazel's words. Up-to-date actions are not counted."""
+    jobs: int
+    """What the build ended with, which is fewer than it began with if a compiler was killed."""
+    log: Path
+
+    @property
+    def actions(self) -> int:
+        """The commands that had to be run or fetched."""
+        return sum(count for runner, count in self.runners.items() if runner != "internal")
+
+    @property
+    def cache_hits(self) -> int:
+        return self.runners.get("remote cache hit", 0)
+
+
+@dataclass
+class Session:
+    """One Bazel server. `workspace` and `output_base` are the plain paths that it really uses."""
+
+    context: Context
+    bazel: Bazel
+    workspace: Path
+    output_base: Path
+    limits: Limits
+    log: Path
+    _source: Path
+    _startup: list[str]
+    _environment: dict[str, str]
+    _remote: Remote | None
+
+    def build(
+        self, targets: Sequence[str], *, flags: Sequence[str] = (), title: str = "Compiling"
+    ) -> BuildResult:
+        """Build `targets`, going on after a killed compiler or a failed download."""
+        paths.plain_workspace(self.context, self._source)
+        recovery = Recovery(self.limits, self.context.offline)
+        runners: Counter[str] = Counter()
+        while True:
+            status, state, faults, start = self._attempt(targets, flags, title)
+            runners.update(state.runners)
+            if status == 0:
+                break
+            step = recovery.next_step(faults)
+            if step is None:
+                raise self._failure(f"Bazel failed with exit status {status}", start)
+            self.context.reporter.warn(step)
+            if recovery.limits != self.limits:
+                # Last, or a --jobs among the caller's flags would undo the remedy.
+                self.limits = recovery.limits
+                flags = [*flags, *limit_flags(self.bazel.version, self.limits, self._remote)]
+            time.sleep(recovery.pause)
+        paths.copy_output_links(self.workspace, self._source)
+        result = BuildResult(tuple(state.outputs), dict(runners), self.limits.jobs, self.log)
+        if self._remote and self._remote != Remote() and result.actions:
+            self.context.reporter.note(
+                f"  {result.cache_hits} of {result.actions} actions came from the remote cache, "
+                f"and {runners['remote']} ran remotely"
+            )
+        return result
+
+    def run(self, command: str, *arguments: str) -> str:
+        """What another Bazel command prints, such as `info` or `query`."""
+        paths.plain_workspace(self.context, self._source)
+        line = [*self._startup, command, *arguments]
+        return process.run(line, env=self._environment, cwd=self.workspace).stdout
+
+    def _attempt(
+        self, targets: Sequence[str], flags: Sequence[str], title: str
+    ) -> tuple[int, BuildState, set[Fault], int]:
+        version = self.bazel.version
+        events_file = self.output_base / "tfsmith-events.json"
+        events_file.unlink(missing_ok=True)
+        command = [
+            *self._startup,
+            "build",
+            *flags_for(version, "report", events=events_file),
+            *limit_flags(version, self.limits, self._remote),
+            *download_flags(self.context, version, self.output_base),
+            *remote_flags(version, self._remote),
+            *flags,
+            "--",
+            *targets,
+        ]
+        state = BuildState()
+        faults: set[Fault] = set()
+        with self.log.open("ab", buffering=0) as log, self.context.reporter.task(title) as update:
+            log.write(os.fsencode(f"$ {without_passwords(shlex.join(command))}\n"))
+            start = log.tell()
+            events, console = Tail(events_file), Tail(self.log, start)
+            with process.spawn(
+                command, env=self._environment, cwd=self.workspace, stdout=log, stderr=log
+            ) as client:
+                while client.returncode is None:
+                    with suppress(subprocess.TimeoutExpired):
+                        client.wait(_POLL_SECONDS)
+                    for line in events.lines():
+                        state.read_event(line)
+                    for line in console.lines():
+                        state.read_console(line)
+                        if fault := fault_in(line):
+                            faults.add(fault)
+                    update(state.done, state.total, state.detail())
+        return client.returncode, state, faults, start
+
+    def _failure(self, message: str, start: int) -> TfsmithError:
+        """Only the last try is diagnosed: what went wrong in earlier ones has been overcome."""
+        from tfsmith.diagnose import explain_failure
+
+        output = "\n".join(Tail(self.log, start).lines())
+        return explain_failure(message, log=self.log, output=output)
+
+
+@contextmanager
+def session(
+    context: Context,
+    bazel: Bazel,
+    workspace: Path,
+    output_base: Path,
+    *,
+    startup_flags: Sequence[str] = (),
+    env: Mapping[str, str] | None = None,
+    limits: Limits | None = None,
+    remote: Remote | None = None,
+    log: Path | None = None,
+) -> Iterator[Session]:
+    """A server for several builds. It ends with the block, however the block ends.
+
+    `env` is added to the constructed environment. `log` is started afresh.
+    """
+    remote_flags(bazel.version, remote)
+    name = cache_key(str(output_base.absolute()))
+    log = log or context.cache.folder("logs") / f"bazel-{name}.log"
+    with context.cache.lock(f"bazel-server-{name}"), guarded() as mark:
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.write_bytes(b"")
+        context.reporter.note(f"Bazel's log: {log}")
+        folder = paths.plain_workspace(context, workspace)
+        base = paths.plain_output_base(context, output_base)
+        rc = folder / ".bazelrc"
+        startup = [
+            str(paths.plain_path(context, bazel.executable)),
+            *flags_for(bazel.version, "startup", workspace_rc=rc if rc.exists() else os.devnull),
+            f"--output_user_root={paths.plain_path(context, bazel.user_root)}",
+            f"--output_base={base}",
+            f"--host_jvm_args={mark}",
+            "--host_jvm_args=-XX:-UsePerfData",  # It would leave a file in the temporary folder.
+            *([] if _has_loopback() else ["--batch"]),
+            *startup_flags,
+        ]
+        yield Session(
+            context,
+            bazel,
+            folder,
+            base,
+            limits or resources.limits(),
+            log,
+            workspace,
+            startup,
+            _environment(context, bazel, env or {}),
+            remote,
+        )
+
+
+def build(
+    context: Context,
+    bazel: Bazel,
+    workspace: Path,
+    output_base: Path,
+    targets: Sequence[str],
+    *,
+    flags: Sequence[str] = (),
+    startup_flags: Sequence[str] = (),
+    env: Mapping[str, str] | None = None,
+    limits: Limits | None = None,
+    remote: Remote | None = None,
+    log: Path | None = None,
+    title: str = "Compiling",
+) -> BuildResult:
+    """One build, in a session of its own."""
+    with session(
+        context,
+        bazel,
+        workspace,
+        output_base,
+        startup_flags=startup_flags,
+        env=env,
+        limits=limits,
+        remote=remote,
+        log=log,
+    ) as server:
+        return server.build(targets, flags=flags, title=title)
+
+
+def _environment(context: Context, bazel: Bazel, extra: Mapping[str, str]) -> dict[str, str]:
+    environment = process.child_environment(extra)
+    if bazel.java_home:
+        environment["JAVA_HOME"] = str(paths.plain_path(context, bazel.java_home))
+    if temporary := environment.get("TMPDIR"):
+        environment["TMPDIR"] = str(paths.plain_path(context, Path(temporary)))
+    # Bazel stops without a user name, which containers often lack.
+    environment.setdefault("USER", str(os.getuid()))
+    return environment
+
+
+def _has_loopback() -> bool:
+    """False in a bare network namespace, where Bazel's client could not reach its server."""
+    try:
+        with (
+            socket.create_server(("127.0.0.1", 0)) as server,
+            socket.create_connection(server.getsockname(), timeout=1),
+        ):
+            return True
+    except OSError:
+        return False

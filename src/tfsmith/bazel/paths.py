@@ -1,0 +1,124 @@
+"""Plain paths for Bazel, which refuses a workspace with a space and garbles non-ASCII names.
+
+Bazel resolves links in its workspace and output base, so those two must really be at a plain path.
+Where they are not, stand-ins live in a private temporary folder, which `<cache>/plain` points to.
+"""
+
+import os
+import re
+import stat
+import tempfile
+from pathlib import Path
+
+from tfsmith.cache import Cache, remove_tree
+from tfsmith.context import Context
+from tfsmith.digests import cache_key
+from tfsmith.errors import UsageError
+
+LINK = "plain"
+_PREFIX = "tfsmith-plain-"
+_PLAIN = re.compile(r"[A-Za-z0-9_./+@-]+")
+
+
+def is_plain(path: Path | str) -> bool:
+    return _PLAIN.fullmatch(str(path)) is not None
+
+
+def plain_path(context: Context, path: Path) -> Path:
+    """A plain name for `path`, to write in Bazel's flags and files. It goes through a link."""
+    path = path.absolute()
+    if is_plain(path):
+        return path
+    odd = next(folder for folder in (path, *path.parents) if not is_plain(folder.name))
+    link = _stand_in(context, "link", odd)
+    _point(link, odd)
+    return link / path.relative_to(odd)
+
+
+def plain_output_base(context: Context, output_base: Path) -> Path:
+    """The real folder for `output_base`, which becomes a link to it if its path is not plain."""
+    output_base = output_base.parent.resolve() / output_base.name
+    if is_plain(output_base):
+        output_base.mkdir(parents=True, exist_ok=True)
+        return output_base
+    folder = _stand_in(context, "output", output_base)
+    if not output_base.is_symlink():
+        # Whoever removed the link wanted a fresh start.
+        remove_tree(folder)
+        remove_tree(output_base)
+    folder.mkdir(exist_ok=True)
+    output_base.parent.mkdir(parents=True, exist_ok=True)
+    _point(output_base, folder)
+    return folder
+
+
+def plain_workspace(context: Context, workspace: Path) -> Path:
+    """`workspace`, or a folder of links to its entries, brought up to date by each call."""
+    workspace = workspace.resolve()
+    if is_plain(workspace):
+        return workspace
+    folder = _stand_in(context, "workspace", workspace)
+    folder.mkdir(exist_ok=True)
+    for entry in folder.iterdir():
+        if entry.is_symlink() and not entry.exists():
+            entry.unlink()
+    source = plain_path(context, workspace)
+    for entry in workspace.iterdir():
+        if not _is_output_link(entry):
+            _point(folder / entry.name, source / entry.name)
+    return folder
+
+
+def copy_output_links(stand_in: Path, workspace: Path) -> None:
+    """Give `workspace` the `bazel-bin` and its like that Bazel left in its stand-in."""
+    if stand_in != workspace.resolve():
+        for link in filter(_is_output_link, stand_in.iterdir()):
+            if link.name != f"bazel-{stand_in.name}":
+                _point(workspace / link.name, link.readlink())
+
+
+def existing_folder(cache: Cache) -> Path | None:
+    """The cache's temporary folder, unless it has gone or another user has taken its name."""
+    try:
+        folder = (cache.root / LINK).readlink()
+        status = folder.lstat()
+    except OSError:
+        return None
+    ours = stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid()
+    return folder if ours and folder.name.startswith(_PREFIX) else None
+
+
+def _stand_in(context: Context, role: str, path: Path) -> Path:
+    with context.cache.lock(LINK):
+        folder = existing_folder(context.cache) or _create_folder(context)
+    return folder / f"{role}-{cache_key(str(path))}"
+
+
+def _create_folder(context: Context) -> Path:
+    candidates = (Path(name).resolve() for name in (tempfile.gettempdir(), "/tmp"))
+    parent = next(
+        (path for path in candidates if is_plain(path) and os.access(path, os.W_OK)), None
+    )
+    if parent is None:
+        raise UsageError(
+            "Bazel needs a folder whose path is ASCII with no spaces, and none is writable",
+            hint="Set TFSMITH_CACHE or TMPDIR to such a folder.",
+        )
+    folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+    _point(context.cache.root / LINK, folder)
+    context.reporter.note(
+        f"Bazel needs a path with no spaces or non-ASCII characters, so it works in {folder}"
+    )
+    return folder
+
+
+def _is_output_link(path: Path) -> bool:
+    return path.name.startswith("bazel-") and path.is_symlink()
+
+
+def _point(link: Path, target: Path) -> None:
+    """Make `link` point at `target`, atomically, since another build may be following it."""
+    if not (link.is_symlink() and link.readlink() == target):
+        fresh = link.with_name(f".{link.name}.{os.urandom(4).hex()}")
+        fresh.symlink_to(target)
+        fresh.replace(link)
