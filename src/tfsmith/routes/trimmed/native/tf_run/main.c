@@ -1,0 +1,65 @@
+// tf-run: runs a frozen model on .npy files, through TensorFlow's C API.
+#define _GNU_SOURCE
+#include <errno.h>
+#include <limits.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "fail.h"
+#include "inputs.h"
+#include "options.h"
+#include "outputs.h"
+#include "report.h"
+#include "session.h"
+
+// Left alone, glibc returns a large tensor's pages when it is freed, and the next op faults them in.
+static void keep_freed_memory(void) {
+#ifdef __GLIBC__
+  enum { kLargestThreshold = 32 << 20 };
+  mallopt(M_MMAP_THRESHOLD, kLargestThreshold);
+  mallopt(M_TRIM_THRESHOLD, INT_MAX);
+#endif
+}
+
+static double now_in_milliseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+static void run(const Options *options, const ModelFile *model, const Signature *signature) {
+  TF_Tensor **inputs = inputs_load(&signature->inputs, options->inputs);
+  if (options->out) outputs_prepare(&signature->outputs, options->out);
+  Session *session = session_open(model, signature, options->threads);
+
+  double *milliseconds = allocate((size_t)options->repeat + 1, sizeof *milliseconds);
+  TF_Tensor *const *results = NULL;
+  for (int index = 0; index <= options->repeat; ++index) {
+    const double start = now_in_milliseconds();
+    results = session_run(session, inputs);
+    milliseconds[index] = now_in_milliseconds() - start;
+  }
+  if (options->out) outputs_write(&signature->outputs, results, options->out);
+  if (options->repeat) report_latency(milliseconds[0], milliseconds + 1, options->repeat);
+}
+
+int main(int argc, char **argv) {
+  const Options options = options_parse(argc, argv);
+  // TensorFlow would log each error that we go on to report.
+  setenv("TF_CPP_MIN_LOG_LEVEL", "3", /*overwrite=*/0);
+  keep_freed_memory();
+
+  const ModelFile model = model_file_load(options.model);
+  const Signature signature = signature_read(&model, options.describe);
+  if (options.describe) {
+    report_signature(&signature);
+  } else {
+    run(&options, &model, &signature);
+  }
+  if (fflush(stdout) != 0) fail(EXIT_FAILED, "cannot print: %s", strerror(errno));
+  _exit(0);  // Tearing TensorFlow down would only take time.
+}
