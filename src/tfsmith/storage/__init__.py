@@ -1,0 +1,1 @@
+"""Looking after the cache: listing, cleaning, and carrying it to another machine."""
