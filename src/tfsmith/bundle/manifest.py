@@ -1,10 +1,29 @@
 """`manifest.json`: what a bundle holds, what it was made from, and what was checked."""
 
-from typing import Any, Literal
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+
+from tfsmith.errors import UsageError
+from tfsmith.targets.target import Target
+from tfsmith.text import read_text
 
 FORMAT = 1
+MANIFEST = "manifest.json"
+
+_SIZE_LIMIT = 32 << 20
+_REBUILD = "Restore the file, or build the bundle again into a new folder."
+
+
+def _inside_bundle(name: str) -> str:
+    if "\0" in name or {"", ".", ".."} & set(name.split("/")):
+        raise ValueError(f"{name!r} is not a path inside the bundle")
+    return name
+
+
+BundlePath = Annotated[str, AfterValidator(_inside_bundle)]
 
 
 class Stored(BaseModel):
@@ -23,7 +42,7 @@ class TensorEntry(Stored):
 
 class ModelEntry(Stored):
     name: str
-    file: str
+    file: BundlePath
     ops: tuple[str, ...]
     inputs: tuple[TensorEntry, ...]
     outputs: tuple[TensorEntry, ...]
@@ -50,7 +69,52 @@ class Manifest(Stored):
     target: dict[str, Any] = {}
     tools: dict[str, str] = {}
     sources: tuple[SourceEntry, ...] = ()
-    files: dict[str, str] = {}
+    files: dict[BundlePath, str] = {}
     models: tuple[ModelEntry, ...] = ()
     tolerance: float = 1e-4
     checks: tuple[Check, ...] = ()
+
+    def built_for(self) -> Target:
+        known = {key: value for key, value in self.target.items() if key in Target.model_fields}
+        try:
+            return Target.model_validate(known)
+        except ValidationError as error:
+            raise UsageError(
+                f"the target in {MANIFEST} is damaged: {_first_problem(error)}", hint=_REBUILD
+            ) from error
+
+
+def read_manifest(bundle: Path) -> Manifest:
+    path = bundle / MANIFEST
+    if not path.is_file():
+        reason = f"it has no {MANIFEST}" if bundle.is_dir() else "there is no such folder"
+        raise UsageError(
+            f"{bundle} is not a bundle: {reason}",
+            hint="Name the folder that `tfsmith build --out` wrote.",
+        )
+    try:
+        document = json.loads(read_text(path, limit=_SIZE_LIMIT))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid JSON: {error}", hint=_REBUILD) from error
+    stated = document.get("format") if isinstance(document, dict) else None
+    if type(stated) is not int or stated < 1:
+        raise UsageError(f"{path} is not a tfsmith manifest: it has no format", hint=_REBUILD)
+    if stated > FORMAT:
+        raise UsageError(
+            f"{path} has format {stated}, and this tfsmith reads formats up to {FORMAT}",
+            hint="Upgrade tfsmith.",
+        )
+    try:
+        return Manifest.model_validate(document)
+    except ValidationError as error:
+        raise UsageError(f"{path} is damaged: {_first_problem(error)}", hint=_REBUILD) from error
+
+
+def write_manifest(bundle: Path, manifest: Manifest) -> None:
+    text = json.dumps(manifest.model_dump(mode="json"), indent=2)
+    (bundle / MANIFEST).write_text(text + "\n", encoding="utf-8")
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"

@@ -1,0 +1,130 @@
+"""Real programs, built against the bundle as its user would build them, and run."""
+
+import shlex
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from elftools.elf.dynamic import DynamicSection
+from elftools.elf.elffile import ELFFile
+
+from tfsmith import process
+from tfsmith.bundle.linkage import Libraries
+from tfsmith.bundle.manifest import Check, Manifest
+from tfsmith.diagnose import explain_failure
+from tfsmith.errors import TfsmithError
+from tfsmith.starter.projects import Language, builds_graphs, languages, write_project
+from tfsmith.starter.sample import Sample, from_raw, verification_sample
+from tfsmith.verify.models import mismatch
+from tfsmith.verify.workbench import Unavailable, Workbench
+
+_RUN_SECONDS = 1800
+_GRAPH_RESULTS = {
+    "cpp": ("product: 19 -3", "from the SavedModel: 19 -3"),
+    "go": ("product: 19 -3",),
+}
+
+# Builds the project in a folder, and returns its programs.
+Builder = Callable[[Path], list[Path]]
+
+
+@dataclass(frozen=True)
+class Consumers:
+    bench: Workbench
+    bundle: Path
+    manifest: Manifest
+
+    def checks(self) -> dict[str, Callable[[], Check]]:
+        """A check for each way of using the bundle, the slowest first."""
+        offered, libraries = languages(self.bundle), Libraries.of(self.bundle)
+        ways: list[tuple[str, object, Language, Builder]] = [
+            ("cc", "cpp" in offered, "cpp", self._with_cmake),
+            ("c-static", libraries.static, "c", partial(self._with_pkg_config, static=True)),
+            ("c-shared", libraries.shared, "c", partial(self._with_pkg_config, static=False)),
+            ("cmake", libraries.static or libraries.shared, "c", self._with_cmake),
+        ]
+        return {
+            name: partial(self._check, name, language, build)
+            for name, present, language, build in ways
+            if present
+        }
+
+    def _check(self, name: str, language: Language, build: Builder) -> Check:
+        sample = verification_sample(self.bundle, self.manifest, language)
+        scratch = self.bench.context.cache.folder("scratch")
+        with tempfile.TemporaryDirectory(prefix=f"{name}-", dir=scratch) as temporary:
+            project = Path(temporary)
+            write_project(language, self.bundle, self.manifest, sample, project)
+            programs = build(project)
+            try:
+                launcher = self.bench.launcher()
+            except Unavailable as error:
+                raise Unavailable(f"it links, but cannot run here: {error.message}") from error
+            for program in programs:
+                detail = self._run(launcher, program, language, sample)
+        return Check(name=name, result="passed", detail=detail + (" under qemu" * bool(launcher)))
+
+    def _with_pkg_config(self, project: Path, *, static: bool) -> list[Path]:
+        compiler = self.bench.compilers().cc
+        found = {"PKG_CONFIG_LIBDIR": str(self.bundle / "lib/pkgconfig")}
+        query = [*(["--static"] if static else []), "--cflags", "--libs", "tensorflow"]
+        flags = shlex.split(_step("pkg-config", [self.bench.tool("pkg-config"), *query], found))
+        program = project / "app"
+        _step("linking", [compiler, project / "main.c", "-o", program, *flags])
+        if self.bench.target.os == "linux" and _loads_tensorflow(program) == static:
+            kind = "shared library" if static else "archive"
+            raise TfsmithError(f"`pkg-config {' '.join(query)}` links the {kind}")
+        return [program]
+
+    def _with_cmake(self, project: Path) -> list[Path]:
+        compilers, build = self.bench.compilers(), project / "build"
+        cmake, target = self.bench.tool("cmake"), self.bench.target
+        settings: dict[str, object] = {
+            "CMAKE_C_COMPILER": compilers.cc,
+            "CMAKE_CXX_COMPILER": compilers.cxx,
+            "CMAKE_MAKE_PROGRAM": self.bench.tool("ninja"),
+            "TensorFlow_DIR": self.bundle / "lib/cmake/TensorFlow",
+        }
+        if target.os == "linux":
+            settings |= {"CMAKE_SYSTEM_NAME": "Linux", "CMAKE_SYSTEM_PROCESSOR": target.arch}
+        defines = [f"-D{name}={value}" for name, value in settings.items()]
+        _step("configuring", [cmake, "-S", project, "-B", build, "-G", "Ninja", *defines])
+        _step("building", [cmake, "--build", build])
+        return sorted(build.glob("app*"))
+
+    def _run(self, launcher: list[str], program: Path, language: Language, sample: Sample) -> str:
+        results = Path(tempfile.mkdtemp(dir=program.parent))
+        printed = _step("running the program", [*launcher, program, results]).splitlines()
+        if builds_graphs(self.manifest, language):
+            for line in _GRAPH_RESULTS[language]:
+                if line not in printed:
+                    raise TfsmithError(f"the program printed {printed}, without {line!r}")
+            return "a program built a graph and ran it"
+        assert sample.expected is not None
+        for number, output in enumerate(sample.model.outputs):
+            expected = sample.expected[output.name]
+            actual = from_raw((results / f"output-{number}.bin").read_bytes(), output.dtype)
+            if problem := mismatch(actual, expected.ravel(), self.manifest.tolerance):
+                raise TfsmithError(f"{sample.model.name}, output {output.name}: {problem}")
+        return f"a program ran {sample.model.name} correctly"
+
+
+def _step(what: str, command: process.Command, variables: dict[str, str] | None = None) -> str:
+    try:
+        env = process.child_environment(variables)
+        return process.run(command, env=env, timeout=_RUN_SECONDS).stdout
+    except process.CommandError as error:
+        ending = error.message.partition(":\n")[0]
+        raise explain_failure(f"{what} failed: {ending}", output=error.output) from error
+
+
+def _loads_tensorflow(program: Path) -> bool:
+    with program.open("rb") as stream:
+        return any(
+            tag.needed.startswith("libtensorflow")
+            for section in ELFFile(stream).iter_sections()
+            if isinstance(section, DynamicSection)
+            for tag in section.iter_tags("DT_NEEDED")
+        )

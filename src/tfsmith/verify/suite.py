@@ -1,0 +1,110 @@
+"""Which checks a bundle gets, running them side by side, and remembering those that passed."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from multiprocessing.pool import ThreadPool
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from tfsmith.audit.checks import audit_check
+from tfsmith.bundle.manifest import Check, Manifest, read_manifest
+from tfsmith.context import Context
+from tfsmith.digests import cache_key, tree_digest
+from tfsmith.errors import TfsmithError
+from tfsmith.targets.host import host_target
+from tfsmith.verify.consumers import Consumers
+from tfsmith.verify.files import check_architecture, check_files
+from tfsmith.verify.models import check_models
+from tfsmith.verify.workbench import Unavailable, Workbench
+
+Job = Callable[[], Check | list[Check]]
+
+_CHECKS = TypeAdapter(list[Check])
+_PACKAGE = Path(__file__).parent.parent
+# A compiler that reads TensorFlow's headers takes about a gigabyte.
+_MOST_AT_ONCE = 4
+
+
+def verify(context: Context, bundle: Path) -> list[Check]:
+    manifest = read_manifest(bundle)
+    bundle = bundle.resolve()
+    return [check_files(bundle, manifest), *_run_all(context, bundle, manifest, memory=None)]
+
+
+def verify_new(context: Context, bundle: Path, manifest: Manifest) -> list[Check]:
+    """Check files that were hashed a moment ago. What identical files passed here is not rerun."""
+    described = manifest.model_dump(include={"files", "models", "target", "tolerance", "route"})
+    key = cache_key(described, host_target(), _checker_digest())
+    hashed = Check(name="files", result="passed", detail=f"{len(manifest.files)} files hashed")
+    return [hashed, *_run_all(context, bundle, manifest, context.cache.folder("checks") / key)]
+
+
+def _run_all(
+    context: Context, bundle: Path, manifest: Manifest, memory: Path | None
+) -> list[Check]:
+    jobs = _jobs(context, bundle, manifest)
+    first = _run("architecture", partial(check_architecture, bundle, manifest), memory)
+    if first[0].result == "failed":  # A linker would only say "incompatible" and hide the cause.
+        reason = "a file is for the wrong architecture"
+        return first + [Check(name=name, result="not-run", detail=reason) for name in jobs]
+    context.reporter.note(f"Verifying: {', '.join(jobs)}")
+    # Its threads are daemons, unlike an executor's, so Ctrl-C does not wait for a compiler.
+    with ThreadPool(min(os.cpu_count() or 1, _MOST_AT_ONCE)) as pool:
+        results = pool.starmap(partial(_run, memory=memory), jobs.items(), chunksize=1)
+    return first + [check for checks in results for check in checks]
+
+
+def _jobs(context: Context, bundle: Path, manifest: Manifest) -> dict[str, Job]:
+    bench = Workbench(context, manifest.built_for())
+    jobs: dict[str, Job] = {**Consumers(bench, bundle, manifest).checks()}
+    if manifest.models:
+        jobs["models"] = lambda: check_models(bundle, manifest, bench.launcher())
+    if (bundle / "wheel").is_dir():
+        from tfsmith.verify.wheel import check_wheel
+
+        jobs["wheel"] = partial(check_wheel, context, bundle, manifest)
+    if (bundle / "java").is_dir():
+        from tfsmith.verify.java import check_java
+
+        jobs["java"] = partial(check_java, context, bundle, manifest)
+    if "cuda" in manifest.tools:
+        from tfsmith.verify.cuda import check_cuda
+
+        jobs["cuda"] = partial(check_cuda, context, bundle, manifest)
+    jobs["audit"] = partial(audit_check, bundle, bench.target)
+    return jobs
+
+
+def _run(name: str, job: Job, memory: Path | None) -> list[Check]:
+    record = memory.with_name(f"{memory.name}-{name}.json") if memory else None
+    if record and (checks := _recalled(record)):
+        return checks
+    try:
+        outcome = job()
+    except Unavailable as error:
+        return [Check(name=name, result="not-run", detail=error.message)]
+    except TfsmithError as error:
+        detail = "\n".join(filter(None, [error.message, error.hint]))
+        return [Check(name=name, result="failed", detail=detail)]
+    except (OSError, ValueError) as error:  # A file that the check reads is missing or damaged.
+        return [Check(name=name, result="failed", detail=str(error))]
+    checks = outcome if isinstance(outcome, list) else [outcome]
+    if record and all(check.result == "passed" for check in checks):
+        record.write_bytes(_CHECKS.dump_json(checks))
+    return checks
+
+
+def _recalled(record: Path) -> list[Check]:
+    try:
+        return _CHECKS.validate_json(record.read_bytes())
+    except (OSError, ValueError):  # Absent, or cut short by a kill.
+        return []
+
+
+def _checker_digest() -> str:
+    """A newer tfsmith may check more, so its verdicts are its own."""
+    folders = (_PACKAGE / name for name in ("verify", "starter", "audit"))
+    files = (path for folder in folders for path in folder.rglob("*.*") if path.suffix != ".pyc")
+    return tree_digest(_PACKAGE, files)
