@@ -1,0 +1,1 @@
+"""Isolated Python environments that hold one TensorFlow, and relocatable archives of them."""

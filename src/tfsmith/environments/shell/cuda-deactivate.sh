@@ -1,0 +1,4 @@
+# shellcheck shell=sh
+LD_LIBRARY_PATH=${_TFSMITH_LIBRARY_PATH-}
+[ -n "$LD_LIBRARY_PATH" ] || unset LD_LIBRARY_PATH
+unset _TFSMITH_LIBRARY_PATH
