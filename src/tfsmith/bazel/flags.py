@@ -15,6 +15,7 @@ Purpose = Literal[
     "report",
     "limits",
     "downloads",
+    "distdir",
     "mirror",
     "offline",
     "http-cache",

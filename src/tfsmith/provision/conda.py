@@ -1,22 +1,25 @@
 """conda-forge environments, with no conda installed."""
 
-import asyncio
+import json
+import os
 import platform
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
+from tfsmith import process
 from tfsmith.context import Context
 from tfsmith.datafiles import Record
 from tfsmith.digests import cache_key
 from tfsmith.errors import DownloadError
-
-if TYPE_CHECKING:
-    from rattler import RepoDataRecord
+from tfsmith.mirrors.condarc import CondaSettings
+from tfsmith.provision.download import brief_reason
 
 PINS = Path(__file__).parent / "pins"
 _HINT = "Check the network and proxy settings, or set TFSMITH_CONDA_MIRROR to a conda-forge mirror."
+# What the child needs to find our packages, the user's credentials, and what the solver may assume.
+_INHERITED = ("PYTHONPATH", "PYTHONUSERBASE", "RATTLER_AUTH_FILE", "NETRC", "CONDA_OVERRIDE_")
 
 
 class NoSuchPackage(DownloadError):
@@ -81,77 +84,53 @@ def parse_pins(text: str) -> list[CondaPackage]:
 
 def solve(context: Context, name: str, specs: Sequence[str]) -> list[CondaPackage]:
     context.require_network(f"the package list for {name}")
-    import rattler  # Slow to import, and a warm cache never needs it.
-    from rattler.exceptions import SolverError
-
-    gateway = rattler.Gateway(cache_dir=context.cache.folder("conda-repodata"))
+    request = {"specs": list(specs), "cache": str(context.cache.folder("conda-repodata"))}
     with context.reporter.task(f"Choosing {name} from conda-forge"):
-        try:
-            records = asyncio.run(
-                rattler.solve(
-                    [_channel(context)],
-                    specs,
-                    gateway=gateway,
-                    virtual_packages=rattler.VirtualPackage.detect(),
-                )
-            )
-        except SolverError as error:
-            raise NoSuchPackage(
-                f"conda-forge has no {', '.join(specs)} for {host_subdir()}: {error}",
-                hint="If you use a mirror, check that it carries all of conda-forge.",
-            ) from error
-        except Exception as error:  # rattler's errors share no base class.
-            raise DownloadError(
-                f"cannot get {', '.join(specs)} from conda-forge: {error}", hint=_HINT
-            ) from error
-    return [
-        CondaPackage(subdir=record.subdir, file=record.file_name, sha256=record.sha256.hex())
-        for record in sorted(records, key=lambda record: record.file_name)
-        if record.sha256
-    ]
+        found = _ask_rattler(context, request, f"cannot get {', '.join(specs)} from conda-forge")
+    return [CondaPackage(**package) for package in found]
 
 
 def install(context: Context, name: str, packages: Sequence[CondaPackage], prefix: Path) -> None:
     """Put exactly `packages` into `prefix`. rattler checks each download against its hash."""
-    import rattler
-
     store = context.cache.folder("conda-packages")
-    if not all(any(store.glob("-".join(package.identity) + "*")) for package in packages):
+    if not all((store / "-".join(package.identity)).is_dir() for package in packages):
         context.require_network(name)
-    records = [_record(package, _channel(context)) for package in packages]
+    request = {
+        "packages": [package.model_dump() | {"identity": package.identity} for package in packages],
+        "prefix": str(prefix),
+        "cache": str(store),
+    }
     with context.reporter.task(f"Installing {name} from conda-forge"):
-        try:
-            asyncio.run(
-                rattler.install(
-                    records,
-                    prefix,
-                    cache_dir=store,
-                    client=rattler.Client.default_client(),
-                    execute_link_scripts=False,
-                    show_progress=False,
-                )
-            )
-        except Exception as error:
-            raise DownloadError(f"cannot install {name}: {error}", hint=_HINT) from error
+        _ask_rattler(context, request, f"cannot install {name} from conda-forge")
 
 
-def _record(package: CondaPackage, channel: str) -> "RepoDataRecord":
-    import rattler
+def _ask_rattler(context: Context, request: dict[str, Any], failure: str) -> list[dict[str, str]]:
+    """Try each of the user's mirrors in turn."""
+    settings = context.mirrors.conda_settings
+    for channel in settings.channels or (None,):
+        answer = process.run(
+            [sys.executable, "-P", Path(__file__).with_name("rattler_child.py")],
+            env=_environment(settings),
+            input=json.dumps(request | {"channel": channel, "verify": settings.verify}),
+        )
+        reply = json.loads(answer.stdout)
+        if "error" not in reply:
+            return list(reply["packages"])
+    reason = brief_reason(reply["error"])
+    if reply["unsolvable"]:
+        raise NoSuchPackage(
+            f"{failure} for {host_subdir()}: {reason}",
+            hint="If you use a mirror, check that it carries all of conda-forge.",
+        )
+    raise DownloadError(f"{failure}: {reason}", hint=_HINT)
 
-    name, version, build = package.identity
-    record = rattler.PackageRecord(
-        name,
-        version,
-        rattler.BuildString(build),
-        build_number=0,
-        subdir=package.subdir,
-        sha256=bytes.fromhex(package.sha256),
-    )
-    url = f"{channel}/{package.subdir}/{package.file}"
-    return rattler.RepoDataRecord(record, package.file, url, channel)
 
-
-def _channel(context: Context) -> str:
-    import rattler
-
-    return (context.mirrors.conda or rattler.Channel("conda-forge").base_url).rstrip("/")
+def _environment(settings: CondaSettings) -> dict[str, str]:
+    variables = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
+    for scheme, proxy in settings.proxies.items():
+        variables |= {f"{scheme}_proxy": proxy, f"{scheme.upper()}_PROXY": proxy}
+    if path := settings.certificates:
+        variables["SSL_CERT_DIR" if path.is_dir() else "SSL_CERT_FILE"] = str(path)
+    elif bundle := os.environ.get("REQUESTS_CA_BUNDLE"):  # conda's own variable.
+        variables["SSL_CERT_FILE"] = os.environ.get("SSL_CERT_FILE", bundle)
+    return process.child_environment(variables)

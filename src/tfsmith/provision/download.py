@@ -1,5 +1,6 @@
 """Files that have no registry client."""
 
+import re
 import time
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -54,6 +55,17 @@ def download_locked(context: Context, url: str, destination: Path) -> None:
         f"no checksum is published for {Path(urlsplit(url).path).name}, "
         f"so this first download is trusted and locked as SHA-256 {digest}"
     )
+
+
+def brief_reason(report: str) -> str:
+    """A failed request's address and root cause, out of the chain that rattler or uv prints."""
+    address = re.search(r"for url \((\S+)\)", report)
+    if address is None:
+        return without_passwords(report.strip())
+    cause = re.sub(
+        r"^\W*(?:Caused by|cause): | for url \(\S+\)", "", report.strip().splitlines()[-1]
+    )
+    return without_passwords(f"{address[1]}: {cause}")
 
 
 def _fetch_with_retries(context: Context, url: str, partial: Path) -> None:

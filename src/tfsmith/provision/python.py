@@ -1,13 +1,23 @@
 """Python environments: the interpreter from conda-forge, the packages through uv."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from tfsmith import process
 from tfsmith.context import Context
 from tfsmith.digests import cache_key
 from tfsmith.errors import DownloadError
+from tfsmith.mirrors import without_passwords
+from tfsmith.mirrors.pipconf import PipSettings
 from tfsmith.provision.conda import PINS, conda_environment, host_subdir
+from tfsmith.provision.download import brief_reason
+
+_READING_AN_INDEX = (("pip", "compile"), ("pip", "install"), ("pip", "sync"))
+_HINT = "Check the network and proxy settings, or set TFSMITH_PYPI_MIRROR."
+_OFFLINE_HINT = "Run once without --offline, or bring the packages with `tfsmith cache import`."
 
 
 def python_environment(
@@ -20,7 +30,7 @@ def python_environment(
     def fill(folder: Path) -> None:
         with context.reporter.task(f"Installing {name}"):
             uv(context, "venv", "--no-project", "--python", base, folder)
-            uv(context, "pip", "sync", "--require-hashes", "--python", folder, pins)
+            _sync(context, folder, pins)
 
     key = cache_key(base.parent.parent.name, pins.read_text())
     return context.cache.entry("python", f"{name}-{key}", fill) / "bin/python"
@@ -46,17 +56,27 @@ def resolve(
 
 
 def uv(context: Context, *arguments: str | Path, input: Path | None = None) -> str:
-    """Run uv with its cache inside ours, and return what it prints."""
+    """Run uv with pip's settings and its cache inside ours, and return what it prints."""
+    return _uv(context, context.mirrors.pip_settings, arguments, input)
+
+
+def _uv(
+    context: Context,
+    settings: PipSettings,
+    arguments: tuple[str | Path, ...],
+    input: Path | None = None,
+) -> str:
     from uv import find_uv_bin
 
-    variables = {
+    variables = settings.for_uv() | {
         "UV_CACHE_DIR": str(context.cache.folder("uv")),
         "UV_NO_CONFIG": "1",
         "UV_PYTHON_DOWNLOADS": "never",
         "UV_OFFLINE": str(int(context.offline)),
+        "UV_HTTP_RETRIES": "2",
     }
-    if context.mirrors.pypi:
-        variables["UV_DEFAULT_INDEX"] = context.mirrors.pypi
+    if settings.no_index and arguments[:2] in _READING_AN_INDEX:
+        arguments = (*arguments[:2], "--no-index", *arguments[2:])
     try:
         return process.run(
             [find_uv_bin(), *arguments],
@@ -65,6 +85,24 @@ def uv(context: Context, *arguments: str | Path, input: Path | None = None) -> s
         ).stdout
     except process.CommandError as error:
         raise DownloadError(
-            f"cannot install Python packages: {error.message}",
-            hint="Check the network and proxy settings, or set TFSMITH_PYPI_MIRROR.",
+            f"cannot install Python packages: {brief_reason(error.message)}",
+            hint=_OFFLINE_HINT if context.offline else _HINT,
         ) from error
+
+
+def _sync(context: Context, environment: Path, pins: Path) -> None:
+    """Install from uv's cache if it can, and only then from the network.
+
+    uv files its cache by index. The indexes that served these pins are therefore noted beside it,
+    so that an exported cache works on a machine with other settings.
+    """
+    arguments = ("pip", "sync", "--require-hashes", "--python", environment, pins)
+    note = context.cache.folder("uv") / f"indexes-{cache_key(pins.read_text())}.json"
+    with suppress(OSError, ValueError, DownloadError):
+        index, *extra = json.loads(note.read_text())
+        cached = PipSettings(index=index, extra_indexes=tuple(extra))
+        _uv(replace(context, offline=True), cached, arguments)
+        return
+    uv(context, *arguments)
+    settings = context.mirrors.pip_settings
+    note.write_text(without_passwords(json.dumps([settings.index, *settings.extra_indexes])))
