@@ -1,0 +1,112 @@
+"""Clang from conda-forge, with a sysroot and a C++ library for the target. None is the host's."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.version import Version
+
+from tfsmith.context import Context
+from tfsmith.errors import UsageError
+from tfsmith.provision.conda import conda_environment
+from tfsmith.targets.target import Target
+
+CLANG = "18"
+SYSROOTS = ("2.17", "2.28", "2.34", "2.39")
+"""The glibc versions that conda-forge has sysroots for."""
+PROTOC = "3.21.12"
+
+# conda-forge's platform, and the GCC whose libstdc++ we use. An old one lets `libtensorflow_cc.a`
+# link with old system compilers; for Arm, this is the oldest with a complete set of packages.
+_PLATFORMS = {"x86_64": ("linux-64", "9.5"), "aarch64": ("linux-aarch64", "13.4")}
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    llvm: Path
+    """The conda prefix of the programs, which run on this machine."""
+    libraries: Path
+    """The conda prefix of the target's headers and libraries."""
+    target: Target
+    glibc: str
+
+    @property
+    def triple(self) -> str:
+        return f"{self.target.arch}-conda-linux-gnu"
+
+    @property
+    def sysroot(self) -> Path:
+        return self.libraries / self.triple / "sysroot"
+
+    @property
+    def gcc_folder(self) -> Path:
+        """Start files, libgcc and libstdc++."""
+        return next((self.libraries / "lib/gcc" / self.triple).iterdir())
+
+    @property
+    def cxx_headers(self) -> Path:
+        return next(self.libraries.glob("**/c++/**/bits/stl_vector.h")).parent.parent
+
+    @property
+    def cc(self) -> list[str]:
+        """A C compiler that also links. libgcc is static, so programs need only glibc."""
+        return [
+            str(self.tool("clang")),
+            "--no-default-config",
+            f"--target={self.triple}",
+            f"--sysroot={self.sysroot}",
+            f"--gcc-install-dir={self.gcc_folder}",
+            "--start-no-unused-arguments",
+            f"--ld-path={self.tool('ld.lld')}",
+            "-static-libgcc",
+            "--end-no-unused-arguments",
+        ]
+
+    @property
+    def cxx(self) -> list[str]:
+        headers = self.cxx_headers
+        return [
+            *self.cc,
+            "--driver-mode=g++",
+            "--start-no-unused-arguments",
+            *(f"-stdlib++-isystem{headers / part}" for part in ("", self.triple, "backward")),
+            "-static-libstdc++",
+            "--end-no-unused-arguments",
+        ]
+
+    def tool(self, name: str) -> Path:
+        """One of LLVM's programs, such as `llvm-ar`."""
+        versioned = self.llvm / "bin" / f"{name}-{CLANG}"
+        return versioned if versioned.exists() else versioned.with_name(name)
+
+
+def sysroot_version(glibc: str | None) -> str:
+    """The newest sysroot whose programs run on `glibc`."""
+    fitting = [each for each in SYSROOTS if Version(each) <= Version(glibc or SYSROOTS[0])]
+    if not fitting:
+        raise UsageError(
+            f"there is no toolchain for glibc {glibc}: the oldest is for {SYSROOTS[0]}",
+            hint="Add --fully-static, which gives a tf-run that needs no glibc.",
+        )
+    return fitting[-1]
+
+
+def clang_toolchain(context: Context, target: Target) -> Toolchain:
+    platform, gcc = _PLATFORMS[target.arch]
+    glibc = sysroot_version(target.glibc)
+    llvm = conda_environment(
+        context, "clang", [f"clang-{CLANG}", f"lld={CLANG}", f"llvm-tools-{CLANG}"]
+    )
+    libraries = conda_environment(
+        context,
+        f"sysroot-{target.arch}-{glibc}",
+        [
+            f"sysroot_{platform}={glibc}",
+            f"libgcc-devel_{platform}={gcc}",
+            f"libstdcxx-devel_{platform}={gcc}",
+        ],
+    )
+    return Toolchain(llvm, libraries, target, glibc)
+
+
+def protoc(context: Context) -> Path:
+    return conda_environment(context, "protoc", [f"libprotobuf={PROTOC}"]) / "bin/protoc"
