@@ -1,0 +1,74 @@
+"""Putting several models through the worker, with as few starts of TensorFlow as they allow."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from tfsmith.context import Context
+from tfsmith.errors import TfsmithError, UsageError
+from tfsmith.models import job
+from tfsmith.models.official import Official, releases
+from tfsmith.process import CommandError
+
+_WORKER = Path(__file__).parent / "worker" / "__main__.py"
+
+
+def work(context: Context, readers: Mapping[Path, Official]) -> None:
+    """Leave a result or a failure in each job's folder. `readers` says which release opens it."""
+    runtime, newest = releases().runtime, releases().newest
+
+    def run(opened_by_newest: Sequence[Path], folders: Sequence[Path]) -> None:
+        _run(context, newest, "open", opened_by_newest)
+        _run(context, runtime, "finish", [f for f in folders if not (f / job.FAILURE).exists()])
+
+    run([folder for folder, reader in readers.items() if reader == newest], list(readers))
+    # Some tools drop a graph's version, so its age shows only when it is read.
+    again = [folder for folder in readers if readers[folder] != newest and _wants_newer(folder)]
+    for folder in again:
+        (folder / job.FAILURE).unlink()
+    run(again, again)
+
+
+def failure(folder: Path, model: Path) -> TfsmithError | None:
+    if not (folder / job.FAILURE).exists():
+        return None
+    found = job.read_json(folder / job.FAILURE)
+    kind = UsageError if found["status"] == UsageError.exit_status else TfsmithError
+    error = kind(f"{model}: {found['message']}", hint=found["hint"])
+    if found.get("traceback"):
+        error.add_note(found["traceback"])
+    return error
+
+
+def _wants_newer(folder: Path) -> bool:
+    path = folder / job.FAILURE
+    return path.exists() and bool(job.read_json(path).get("wants_newer"))
+
+
+def _run(context: Context, release: Official, goal: str, folders: Sequence[Path]) -> None:
+    """A model that kills the worker fails alone: a new worker takes the ones after it."""
+    if folders:
+        release.interpreter(context)  # Its progress comes before ours.
+    product = job.FROZEN if goal == "open" else job.RESULT
+    while folders:
+        count = "the model" if len(folders) == 1 else f"{len(folders)} models"
+        verb = "Opening" if goal == "open" else "Preparing"
+        try:
+            with context.reporter.task(f"{verb} {count} with TensorFlow {release.version}"):
+                release.run(context, _WORKER, goal, *folders)
+            return
+        except CommandError as error:
+            left = [f for f in folders if not any((f / n).exists() for n in (product, job.FAILURE))]
+            if not left:
+                return
+            if not (left[0] / job.STARTED).exists():
+                raise TfsmithError(
+                    f"official TensorFlow {release.version} does not start here: {error.message}",
+                    hint="Its wheels need a processor with AVX. `tfsmith doctor` says more.",
+                ) from error
+            crash = {
+                "status": TfsmithError.exit_status,
+                "message": f"TensorFlow {release.version} died on this model: {error.message}",
+                "hint": "Signal 9 means too little memory. Otherwise, export the model again.",
+            }
+            job.write_json(left[0] / job.FAILURE, crash)
+            folders = left[1:]

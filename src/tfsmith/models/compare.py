@@ -1,0 +1,90 @@
+"""Whether an output agrees with official TensorFlow's."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+# Five steps of float16, whose single step is already ten times the default tolerance.
+_FLOAT16_TOLERANCE = 5e-3
+# Fewer equal values than this are no sign that a model ignores its weights.
+_FLAT_SIZE = 8
+
+
+@dataclass(frozen=True)
+class Comparison:
+    problem: str | None = None
+    error: float = 0.0
+    """The largest difference, as a fraction of the largest expected value."""
+
+
+def compare(expected: Array, actual: Array, tolerance: float) -> Comparison:
+    """Floats agree within `tolerance` times the output's scale. All else must be equal."""
+    expected, actual = storable(expected), storable(actual)
+    if type_name(expected) != type_name(actual):
+        return Comparison(f"is {type_name(actual)}, not {type_name(expected)}")
+    if expected.shape != actual.shape:
+        return Comparison(f"has shape {list(actual.shape)}, not {list(expected.shape)}")
+    if expected.dtype.kind in "fc":
+        return _compare_floats(expected, actual, tolerance)
+    return _compare_exactly(expected, actual, expected != actual)
+
+
+def _compare_exactly(expected: Array, actual: Array, wrong: Array) -> Comparison:
+    if not np.any(wrong):
+        return Comparison()
+    first = np.unravel_index(np.argmax(wrong), expected.shape)
+    return Comparison(
+        f"differs in {np.count_nonzero(wrong)} of {expected.size} values, first at "
+        f"{list(map(int, first))}: {actual[first].item()!r:.60}, not {expected[first].item()!r:.60}"
+    )
+
+
+def _compare_floats(expected: Array, actual: Array, tolerance: float) -> Comparison:
+    finite = np.isfinite(expected) & np.isfinite(actual)
+    same = (expected == actual) | (np.isnan(expected) & np.isnan(actual))
+    if np.any(~finite & ~same):
+        return _compare_exactly(expected, actual, ~finite & ~same)
+    if expected.dtype == np.float16:
+        tolerance = max(tolerance, _FLOAT16_TOLERANCE)
+    wide = np.promote_types(expected.dtype, np.float64)
+    wanted, found = expected[finite].astype(wide), actual[finite].astype(wide)
+    scale = float(np.abs(wanted).max(initial=0))
+    with np.errstate(over="ignore"):
+        difference = float(np.abs(wanted - found).max(initial=0))
+    if difference <= tolerance * scale:
+        return Comparison(error=difference / scale if scale else 0.0)
+    return Comparison(
+        f"differs by up to {difference:.3g}, and the limit is {tolerance * scale:.3g} "
+        f"({tolerance:g} of its scale, {scale:.3g})"
+    )
+
+
+def is_blank(output: Array, tolerance: float) -> bool:
+    """Whether a broken model could well give `output` too: empty, zero, not finite, or flat."""
+    output = storable(output)
+    if output.dtype.kind == "S":
+        return not np.any(output != b"")
+    if output.dtype.kind != "f":
+        return not np.any(output)
+    values = output[np.isfinite(output)].astype(np.float64)
+    if not np.any(values):
+        return True
+    return values.size >= _FLAT_SIZE and bool(np.ptp(values) <= tolerance * np.abs(values).max())
+
+
+def storable(value: Any) -> Array:
+    """`value` as an array that `.npy` holds without pickling. Text becomes UTF-8 bytes."""
+    array: Array = np.asarray(value)
+    if array.dtype.kind not in "OU":
+        return array.astype(array.dtype.newbyteorder("="), order="C", copy=False)
+    items = [item.encode() if isinstance(item, str) else item for item in array.flat]
+    return np.array(items, dtype=np.bytes_).reshape(array.shape)
+
+
+def type_name(array: Array) -> str:
+    """The name that TensorFlow and the manifest give the array's type."""
+    return "string" if array.dtype.kind in "SUO" else str(array.dtype.name)

@@ -1,0 +1,62 @@
+"""What tfsmith and its worker tell each other, as files in one folder per model."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+Kind = Literal["saved-model", "graph", "graph-text", "keras", "h5"]
+
+JOB = "job.json"
+STARTED = "started"
+"""There while the worker has this model in hand, to tell which one killed it."""
+FAILURE = "failure.json"
+FROZEN = "frozen.pb"
+"""Left by the release that opened the model, for the runtime's release to finish."""
+GRAPH = "model.pb"
+RESULT = "result.json"
+CHECKS = "checks"
+REFERENCE = "reference.json"
+REFERENCE_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Job:
+    path: str
+    kind: Kind
+    signature: str | None
+    outputs: list[str]
+    samples: dict[str, str]
+    """Input name, empty for the only input, and its `.npy` file."""
+    alone: bool
+    """With several models, an output or a sample that this one lacks may be meant for another."""
+    tolerance: float
+    allow_model_code: bool
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / JOB, asdict(self))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Job":
+        return cls(**read_json(folder / JOB))
+
+
+@dataclass(frozen=True)
+class Port:
+    """One input or output of a model."""
+
+    name: str
+    tensor: str
+    dtype: str
+    shape: tuple[int | None, ...] | None
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def write_json(path: Path, document: object) -> None:
+    """The file appears whole, because its presence says that a step is done."""
+    partial = path.with_name(path.name + ".partial")
+    partial.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+    partial.replace(path)

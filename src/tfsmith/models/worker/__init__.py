@@ -1,0 +1,1 @@
+"""Runs inside an official TensorFlow's Python, never inside tfsmith's own."""

@@ -1,0 +1,21 @@
+"""Usage: python __main__.py open|finish FOLDER..."""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+
+def _import_tfsmith() -> None:
+    """Not through `sys.path`: the folder that holds tfsmith also holds another Python's NumPy."""
+    package = Path(__file__).parents[2] / "__init__.py"
+    spec = importlib.util.spec_from_file_location("tfsmith", package)
+    assert spec and spec.loader
+    sys.modules["tfsmith"] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+
+
+if __name__ == "__main__":
+    _import_tfsmith()
+    from tfsmith.models.worker import steps
+
+    steps.main(sys.argv[1], [Path(folder) for folder in sys.argv[2:]])

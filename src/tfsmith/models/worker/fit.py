@@ -1,0 +1,105 @@
+"""Making a graph from any release fit the runtime's, or saying what does not."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.framework import kernels
+
+from tfsmith.errors import UsageError
+from tfsmith.models.worker.graph import Graph, Node, op_def
+
+_FIRST_REFERENCE_TYPE = 100
+
+
+class TooNewError(UsageError):
+    """A newer release may be able to open what this one cannot."""
+
+
+def refuse_unknown(graph: Graph, *, opening: bool) -> None:
+    """TensorFlow itself would ignore an attribute that it does not know, and compute wrongly."""
+    release = f"TensorFlow {tf.__version__}" + ("" if opening else ", the runtime's release,")
+    unknown: dict[str, str] = {}
+    has_unknown_op = False
+    for node, definition in _defined(graph):
+        if definition is None:
+            unknown.setdefault(f"op {node.op}", node.name)
+            has_unknown_op = True
+            continue
+        known = {attribute.name for attribute in definition.attr}
+        for name in sorted(node.attr):
+            if name not in known and name[:1] != "_":
+                unknown.setdefault(f"attribute {name} of the op {node.op}", node.name)
+    if unknown:
+        # A graph that gives its age and still has an unknown op has a custom one.
+        may_be_newer = opening and not (has_unknown_op and graph.producer)
+        raise (TooNewError if may_be_newer else UsageError)(
+            f"{release} has no "
+            + ", and no ".join(f"{what} (node {node})" for what, node in unknown.items()),
+            hint="Custom ops and newer features cannot be built. Export the model without them, "
+            "or choose --outputs that come before them.",
+        )
+
+
+def strip_defaults(graph: Graph) -> None:
+    """An attribute that is newer than the runtime does no harm while it has its default value."""
+    for node, definition in _defined(graph):
+        for attribute in definition.attr:
+            name = attribute.name
+            has_default = attribute.HasField("default_value")
+            if has_default and name in node.attr and node.attr[name] == attribute.default_value:
+                del node.attr[name]
+
+
+def add_defaults(graph: Graph) -> None:
+    for node, definition in _defined(graph):
+        for attribute in definition.attr:
+            if attribute.HasField("default_value") and attribute.name not in node.attr:
+                node.attr[attribute.name].CopyFrom(attribute.default_value)
+
+
+def uses(graph: Graph) -> list[dict[str, Any]]:
+    """Each distinct op with its type attributes, if official TensorFlow has a kernel for it."""
+    # The signature's node is a NoOp.
+    found: dict[tuple[str, str], dict[str, Any]] = {("NoOp", "{}"): {"op": "NoOp", "types": {}}}
+    for node, definition in _defined(graph):
+        types = {}
+        for attribute in definition.attr:
+            if attribute.type == "type":
+                types[attribute.name] = [node.attr[attribute.name].type]
+            elif attribute.type == "list(type)":
+                types[attribute.name] = list(node.attr[attribute.name].list.type)
+        if (node.op, str(types)) not in found:
+            _require_kernel(node, types)
+            found[node.op, str(types)] = {"op": node.op, "types": types}
+    return [found[key] for key in sorted(found)]
+
+
+def data_types(used: list[dict[str, Any]]) -> list[int]:
+    types = set()
+    for use in used:
+        definition = op_def(use["op"])
+        types |= {argument.type for argument in (*definition.input_arg, *definition.output_arg)}
+        types |= {number for numbers in use["types"].values() for number in numbers}
+    return sorted({number % _FIRST_REFERENCE_TYPE for number in types} - {0})
+
+
+def _require_kernel(node: Node, types: dict[str, list[int]]) -> None:
+    for kernel in kernels.get_registered_kernels_for_op(node.op).kernel:
+        if kernel.device_type in ("CPU", "DEFAULT") and all(
+            set(types.get(constraint.name, ())) <= set(constraint.allowed_values.list.type)
+            for constraint in kernel.constraint
+        ):
+            return
+    names = sorted({tf.as_dtype(number).name for numbers in types.values() for number in numbers})
+    raise UsageError(
+        f"TensorFlow {tf.__version__} has no CPU kernel for the op {node.op} "
+        f"{'on ' + ', '.join(names) + ' ' if names else ''}(node {node.name})",
+        hint="Export the model for a CPU, or with another type there.",
+    )
+
+
+def _defined(graph: Graph) -> Iterator[tuple[Node, Any]]:
+    """Each node with its op's definition, except those that call a function by its name."""
+    functions = {function.signature.name for function in graph.library.function}
+    return ((node, op_def(node.op)) for node in graph.all_nodes() if node.op not in functions)

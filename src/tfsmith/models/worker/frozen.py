@@ -1,0 +1,62 @@
+"""A graph that stands alone, with its signature, which it carries in a node of its own."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import tensorflow as tf
+
+from tfsmith.errors import UsageError
+from tfsmith.models.worker.graph import Graph, node_of
+
+SIGNATURE = "tfsmith_signature"
+_FORMAT = 1
+
+
+@dataclass
+class Frozen:
+    graph: Graph
+    inputs: dict[str, str]
+    """Name, and tensor as `node:0`."""
+    outputs: dict[str, str]
+    init: str | None = None
+
+    @property
+    def roots(self) -> list[str]:
+        """The nodes that must stay, whatever else goes."""
+        tensors = [*self.inputs.values(), *self.outputs.values()]
+        return [*map(node_of, tensors), *([self.init] if self.init else [])]
+
+    def prune(self) -> None:
+        self.graph.prune(self.roots)
+
+    def write(self, path: Path) -> None:
+        self.graph.add(
+            SIGNATURE,
+            "NoOp",
+            _format=_FORMAT,
+            _input_names=list(self.inputs),
+            _input_tensors=list(self.inputs.values()),
+            _output_names=list(self.outputs),
+            _output_tensors=list(self.outputs.values()),
+            **({"_init": self.init} if self.init else {}),
+        )
+        partial = path.with_suffix(".partial")
+        partial.write_bytes(self.graph.to_proto().SerializeToString(deterministic=True))
+        partial.replace(path)
+        del self.graph.nodes[SIGNATURE]
+
+    @classmethod
+    def read(cls, path: Path) -> "Frozen":
+        return cls.from_signed(Graph(tf.compat.v1.GraphDef.FromString(path.read_bytes())))
+
+    @classmethod
+    def from_signed(cls, graph: Graph) -> "Frozen":
+        attributes = graph.nodes.pop(SIGNATURE).attr
+        if attributes["_format"].i > _FORMAT:
+            raise UsageError("a newer tfsmith wrote this graph", hint="Upgrade tfsmith.")
+
+        def ports(side: str) -> dict[str, str]:
+            names, tensors = (attributes[f"_{side}_{part}"].list.s for part in ("names", "tensors"))
+            return {n.decode(): t.decode() for n, t in zip(names, tensors, strict=True)}
+
+        return cls(graph, ports("input"), ports("output"), attributes["_init"].s.decode() or None)

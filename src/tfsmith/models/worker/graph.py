@@ -1,0 +1,177 @@
+"""A GraphDef that is easy to walk and to edit."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.framework import op_def_registry
+
+from tfsmith.errors import UsageError
+from tfsmith.models.compare import Array
+
+GraphDef = Any
+Node = Any
+
+
+def node_of(edge: str) -> str:
+    """The node that an input such as `a`, `a:1` or `^a` comes from."""
+    return edge.lstrip("^").partition(":")[0]
+
+
+def tensor_of(edge: str) -> str:
+    """One spelling for `a` and `a:0`."""
+    return edge.removesuffix(":0")
+
+
+def data_inputs(node: Node) -> list[str]:
+    return [edge for edge in node.input if edge[:1] != "^"]
+
+
+def control_inputs(node: Node) -> list[str]:
+    return [edge for edge in node.input if edge[:1] == "^"]
+
+
+def op_def(op: str) -> Any:
+    """`None` if this release has no such op."""
+    return op_def_registry.get(op)
+
+
+def rewrite(node: Node, op: str, inputs: Iterable[str], **attributes: Any) -> None:
+    """Turn `node` into another op. Its name, and what it waits for, stay."""
+    edges = [*inputs, *control_inputs(node)]
+    node.op = op
+    node.input[:] = edges
+    node.ClearField("attr")
+    for name, value in attributes.items():
+        attribute = node.attr[name]
+        if isinstance(value, tf.DType):
+            attribute.type = value.as_datatype_enum
+        elif isinstance(value, tf.TensorShape):
+            attribute.shape.CopyFrom(value.as_proto())
+        elif isinstance(value, int):
+            attribute.i = value
+        elif isinstance(value, list):
+            attribute.list.SetInParent()
+            attribute.list.s.extend(item.encode() for item in value)
+        elif isinstance(value, str):
+            attribute.s = value.encode()
+        else:
+            attribute.tensor.CopyFrom(value)
+
+
+def make_constant(node: Node, value: Any, dtype: Any = None) -> None:
+    tensor = tf.make_tensor_proto(value, dtype)
+    rewrite(node, "Const", [], dtype=tf.as_dtype(tensor.dtype), value=tensor)
+
+
+def type_of(node: Node, attribute: str) -> Any:
+    return tf.as_dtype(node.attr[attribute].type)
+
+
+class Graph:
+    """Takes over `graph_def`: edits change its nodes in place."""
+
+    def __init__(self, graph_def: GraphDef) -> None:
+        self.nodes: dict[str, Node] = {}
+        self.library = graph_def.library
+        self.producer: int = graph_def.versions.producer
+        for node in graph_def.node:
+            if any(edge.endswith(":0") for edge in node.input):
+                node.input[:] = [tensor_of(edge) for edge in node.input]
+            self.nodes[node.name] = node
+
+    def to_proto(self) -> GraphDef:
+        graph_def = tf.compat.v1.GraphDef()
+        graph_def.node.extend(self.nodes.values())
+        graph_def.library.function.extend(self.functions())
+        graph_def.versions.producer = self.producer
+        return graph_def
+
+    def add(self, name: str, op: str, inputs: Iterable[str] = (), **attributes: Any) -> Node:
+        """A new node, under `name` or the nearest name that is free."""
+        node = tf.compat.v1.NodeDef(name=free_name(name, self.nodes))
+        rewrite(node, op, inputs, **attributes)
+        self.nodes[node.name] = node
+        return node
+
+    def add_constant(self, name: str, value: Any, dtype: Any = None) -> Node:
+        node = self.add(name, "Const")
+        make_constant(node, value, dtype)
+        return node
+
+    def constant(self, edge: str) -> Array | None:
+        node = self.nodes[node_of(edge)]
+        return tf.make_ndarray(node.attr["value"].tensor) if node.op == "Const" else None
+
+    def with_op(self, *ops: str) -> list[Node]:
+        return [node for node in self.nodes.values() if node.op in ops]
+
+    def readers(self) -> defaultdict[str, list[tuple[Node, int]]]:
+        """For each tensor, and each `^node`, the nodes that take it, and as which input."""
+        readers = defaultdict(list)
+        for node in self.nodes.values():
+            for index, edge in enumerate(node.input):
+                readers[edge].append((node, index))
+        return readers
+
+    def redirect(self, edges: Mapping[str, str]) -> None:
+        for node in self.nodes.values():
+            if any(edge in edges for edge in node.input):
+                node.input[:] = [edges.get(edge, edge) for edge in node.input]
+
+    def prune(self, roots: Iterable[str]) -> None:
+        """Keep what `roots` need, inputs first, in an order that the graph's shape decides."""
+        kept: dict[str, Node] = {}
+        seen = set()
+        stack = [(node_of(root), False) for root in reversed(list(roots))]
+        while stack:
+            name, inputs_done = stack.pop()
+            if inputs_done:
+                kept[name] = self.nodes[name]
+            elif name not in seen:
+                if name not in self.nodes:
+                    raise UsageError(
+                        f"the graph is incomplete: it refers to a node {name!r} that it lacks",
+                        hint="The file may be truncated. Copy or export it again.",
+                    )
+                seen.add(name)
+                node = self.nodes[name]
+                edges = [*data_inputs(node), *sorted(control_inputs(node))]
+                stack.append((name, True))
+                stack.extend((node_of(edge), False) for edge in reversed(edges))
+        self.nodes = kept
+
+    def functions(self) -> list[Any]:
+        """The library's functions that the graph can reach, in the order that it reaches them."""
+        library = {function.signature.name: function for function in self.library.function}
+        reached = []
+        nodes = list(self.nodes.values()) if library else []
+        for node in nodes:  # It grows as we go.
+            for name in (node.op, *(function.name for function in function_attributes(node))):
+                if function := library.pop(name, None):
+                    reached.append(function)
+                    nodes.extend(function.node_def)
+        return reached
+
+    def all_nodes(self) -> list[Node]:
+        """The nodes of the graph and of the functions that it reaches."""
+        inner = (node for function in self.functions() for node in function.node_def)
+        return [*self.nodes.values(), *inner]
+
+
+def function_attributes(node: Node) -> Iterator[Any]:
+    for name in sorted(node.attr):
+        attribute = node.attr[name]
+        if attribute.HasField("func"):
+            yield attribute.func
+        elif attribute.HasField("list"):
+            yield from attribute.list.func
+
+
+def free_name(name: str, taken: Mapping[str, object] | set[str]) -> str:
+    chosen, number = name, 0
+    while chosen in taken:
+        number += 1
+        chosen = f"{name}_{number}"
+    return chosen

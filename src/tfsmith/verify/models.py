@@ -1,0 +1,132 @@
+"""Each model in a bundle, run by the bundle's own `tf-run`, against official TensorFlow."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from tfsmith import process
+from tfsmith.bundle.manifest import Check, Manifest, ModelEntry, Stored
+from tfsmith.errors import TfsmithError, UsageError
+from tfsmith.models import job
+from tfsmith.models.compare import Array, compare, is_blank
+from tfsmith.models.names import output_file
+
+Arrays = dict[str, Array]
+
+_TIMEOUT_SECONDS = 1800  # Generous, for a large model under emulation.
+
+
+class _Case(Stored):
+    inputs: dict[str, str]
+    outputs: dict[str, str]
+
+
+class _Reference(Stored):
+    tensorflow: str
+    inputs: str
+    cases: tuple[_Case, ...]
+    unstable: tuple[str, ...]
+    rejected: str | None
+
+
+def check_models(bundle_dir: Path, manifest: Manifest, launcher: Sequence[str]) -> list[Check]:
+    """`launcher` is what runs the target's programs here, and is empty when they run natively."""
+    checks = []
+    for model in manifest.models:
+        try:
+            checks.append(_check(bundle_dir.absolute(), model, launcher, manifest.tolerance))
+        except UsageError:
+            raise
+        except TfsmithError as error:
+            checks.append(Check(name=check_name(model), result="failed", detail=error.message))
+    return checks
+
+
+def check_name(model: ModelEntry) -> str:
+    return f"model-{model.name}"
+
+
+def stored_arrays(bundle_dir: Path, model: ModelEntry) -> tuple[Arrays | None, Arrays | None]:
+    """The inputs of a model's first case, and those of its official outputs that are stable."""
+    folder = bundle_dir / job.CHECKS / model.name
+    reference = _read_reference(folder / job.REFERENCE)
+    if not reference.cases:
+        return None, None
+
+    def load(files: dict[str, str]) -> Arrays:
+        return {name: _read_array(folder / file, file) for name, file in files.items()}
+
+    case = reference.cases[0]
+    stable = {name: file for name, file in case.outputs.items() if name not in reference.unstable}
+    return load(case.inputs), load(stable) or None
+
+
+def mismatch(actual: Array, expected: Array, tolerance: float) -> str | None:
+    return compare(expected, actual, tolerance).problem
+
+
+def _check(bundle: Path, model: ModelEntry, launcher: Sequence[str], tolerance: float) -> Check:
+    def not_run(detail: str) -> Check:
+        return Check(name=check_name(model), result="not-run", detail=detail)
+
+    folder = bundle / job.CHECKS / model.name
+    reference = _read_reference(folder / job.REFERENCE)
+    official = f"official TensorFlow {reference.tensorflow}"
+    if not reference.cases:
+        return not_run(
+            f"{official} rejects seeded inputs, so build with --sample: {reference.rejected}"
+        )
+    worst, telling = 0.0, False
+    for case in reference.cases:
+        with tempfile.TemporaryDirectory(prefix="tfsmith-") as out:
+            command: list[str | Path] = [*launcher, bundle / "bin/tf-run", bundle / model.file]
+            for name, file in case.inputs.items():
+                command += ["--input", f"{name}={folder / file}"]
+            process.run([*command, "--out", out], timeout=_TIMEOUT_SECONDS)
+            for name, file in case.outputs.items():
+                actual = _read_array(Path(out, output_file(name)), f"tf-run's output {name}")
+                if name in reference.unstable:
+                    continue
+                expected = _read_array(folder / file, f"the expected output {name}")
+                comparison = compare(expected, actual, tolerance)
+                if comparison.problem:
+                    raise TfsmithError(f"against {official}, output {name} {comparison.problem}")
+                worst = max(worst, comparison.error)
+                telling = telling or not is_blank(expected, tolerance)
+    if reference.unstable:
+        return not_run(
+            f"it runs, but {official} disagrees with itself on {', '.join(reference.unstable)}, "
+            "so only the other outputs, if any, were compared"
+        )
+    if not telling:
+        return not_run(
+            f"it runs and agrees, but on {reference.inputs} inputs every output is zero or flat, "
+            "which proves little: build with a --sample that the model responds to"
+        )
+    closeness = f"within {worst:.1e} of the output's scale" if worst else "exactly"
+    detail = f"agrees with {official} on {reference.inputs} inputs, {closeness}"
+    return Check(name=check_name(model), result="passed", detail=detail)
+
+
+def _read_reference(path: Path) -> _Reference:
+    try:
+        document = job.read_json(path)
+        if document["format"] > job.REFERENCE_FORMAT:
+            raise UsageError(
+                f"{path} has format {document['format']}, which is newer than this tfsmith reads",
+                hint="Upgrade tfsmith.",
+            )
+        return _Reference.model_validate(document)
+    except (OSError, ValueError, KeyError, TypeError, ValidationError) as error:
+        raise TfsmithError(f"{path} is missing or damaged") from error
+
+
+def _read_array(path: Path, what: str) -> Array:
+    try:
+        with path.open("rb") as stream:
+            return np.lib.format.read_array(stream, allow_pickle=False)
+    except (OSError, ValueError, EOFError) as error:
+        raise TfsmithError(f"cannot read {what}: {error}") from error
