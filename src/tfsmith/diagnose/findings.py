@@ -39,7 +39,7 @@ def conclude(book: Rulebook, hits: Mapping[str, Hit], tensorflow: str | None) ->
     rules = {name: rule for name, rule in book.rules.items() if name in hits and holds(rule, hits)}
     ranked = sorted(
         rules,
-        key=lambda name: (_WEIGHTS.index(rules[name].weight), hits[name].line, hits[name].span),
+        key=lambda name: (_WEIGHTS.index(rules[name].weight), hits[name].line, hits[name].span[0]),
     )
     known = {
         key: value

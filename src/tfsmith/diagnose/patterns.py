@@ -1,6 +1,7 @@
-"""The rules' pattern language: regular expressions with typed holes, found by a literal anchor."""
+"""The rules' pattern language: regular expressions with typed holes, found by literal anchors."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
 SHORTEST_ANCHOR = 4
@@ -18,7 +19,10 @@ _HOLE = re.compile(r"\{([a-z_]+):([a-z]+)\}")
 _CLASS = r"\[(?:\\.|[^\]\\])+\]"
 _QUANTIFIER = r"(?:[?*+]|\{[\d,]+\})"
 _PLAIN = rf"(?:[^\\\[(){{|.^$?*+]|\\[^\w])(?!{_QUANTIFIER})"
-_TOKEN = re.compile(rf"(?P<literal>(?:{_PLAIN})+)|{_CLASS}|\{{[\w:,]+\}}|\\.|.")
+_TOKEN = re.compile(
+    rf"(?P<literal>(?:{_PLAIN})+)|(?P<lookaround>\(\?<?[=!])|(?P<group>\((?:\?P<\w+>|\?-?i?:)?)"
+    rf"|(?P<branch>\|)|(?P<end>\){_QUANTIFIER}?)|{_CLASS}|\{{[\w:,]+\}}|\\.|."
+)
 
 # Tools differ in their quotation marks and slashes. Patterns use " and / for all of them.
 _VARIED, _UNIFORM = "'`\\\t", '""/ '
@@ -37,16 +41,37 @@ def compiled(pattern: str) -> re.Pattern[str]:
 
 
 @cache
-def anchor(pattern: str) -> bytes:
-    """The longest text that every match holds. Only lines that have it are given to the pattern."""
-    longest, depth = "", 0
-    for token in _TOKEN.finditer(pattern):
-        depth += {"(": 1, ")": -1}.get(token[0], 0)
-        if depth == 0 and token[0] == "|":
-            raise ValueError(f"{pattern!r} has a | outside any group: write two patterns")
-        if depth == 0 and token["literal"]:
-            longest = max(longest, token[0].replace("\\", ""), key=len)
-    text = longest.encode().translate(SEARCHABLE)
-    if len(text) < SHORTEST_ANCHOR:
-        raise ValueError(f"{pattern!r} needs {SHORTEST_ANCHOR} plain characters outside any group")
-    return text
+def anchors(pattern: str) -> tuple[bytes, ...]:
+    """Texts of which every match holds one. Only lines that have one are given to the pattern."""
+    texts = _required(_TOKEN.finditer(pattern))
+    if _shortest(texts) < SHORTEST_ANCHOR:
+        raise ValueError(f"every match of {pattern!r} must hold {SHORTEST_ANCHOR} fixed characters")
+    return tuple(text.translate(SEARCHABLE) for text in texts)
+
+
+def _required(tokens: Iterator[re.Match[str]]) -> list[bytes]:
+    """The most telling literals of a group, one or more for each branch. Reads to its end."""
+    finished: list[bytes] = []
+    best = [b""]
+    for token in tokens:
+        kind = token.lastgroup
+        if kind == "literal":
+            found = [token[0].replace("\\", "").encode()]
+        elif kind == "group":
+            found = _required(tokens)
+        elif kind == "lookaround":
+            _required(tokens)
+            continue
+        elif kind == "branch":
+            finished, best = finished + best, [b""]
+            continue
+        elif kind == "end":
+            return finished + best if token[0] in (")", ")+") else [b""]
+        else:
+            continue
+        best = max(best, found, key=_shortest)
+    return finished + best
+
+
+def _shortest(texts: list[bytes]) -> int:
+    return min(map(len, texts))

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from tfsmith.datafiles import Record, load
-from tfsmith.diagnose.patterns import anchor
+from tfsmith.diagnose.patterns import anchors
 from tfsmith.diagnose.scanning import Pattern
 
 DATA = Path(__file__).parent
@@ -18,7 +18,7 @@ Weight = Literal["root", "cause", "symptom", "warning"]
 
 
 def _anchored(pattern: str) -> str:
-    anchor(pattern)
+    anchors(pattern)
     return pattern
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from tfsmith.diagnose.patterns import SEARCHABLE, UNIFORM, anchor, compiled
+from tfsmith.diagnose.patterns import SEARCHABLE, UNIFORM, anchors, compiled
 
 REACH = 1000
 """How many bytes a pattern sees on each side of its anchor. This keeps huge lines linear."""
@@ -64,7 +64,8 @@ class _Finder:
     def __init__(self, patterns: list[Pattern], *, large: bool) -> None:
         groups: dict[bytes, list[tuple[int, Pattern]]] = defaultdict(list)
         for order, pattern in enumerate(patterns):
-            groups[anchor(pattern.source)].append((order, pattern))
+            for anchor in anchors(pattern.source):
+                groups[anchor].append((order, pattern))
         self._groups = list(groups.values())
         # The table takes longer to build than a short log takes to read.
         kind = Implementation.DFA if large else Implementation.NoncontiguousNFA
@@ -73,11 +74,11 @@ class _Finder:
     def candidates(self, block: bytes) -> Iterator[tuple[int, str, list[Pattern]]]:
         """Each stretch of a line that holds anchors: its offset, its text and their patterns."""
         seen: set[bytes] = set()
-        for start, end, anchors in self._stretches(block):
+        for start, end, present in self._stretches(block):
             stretch = block[start:end]
             if stretch not in seen:
                 seen.add(stretch)
-                ranked = sorted(entry for index in anchors for entry in self._groups[index])
+                ranked = sorted({entry for index in present for entry in self._groups[index]})
                 text = " ".join(stretch.decode(errors="ignore").split())
                 yield start, text, [pattern for _, pattern in ranked]
 
@@ -85,17 +86,17 @@ class _Finder:
         # What a carriage return drew over is a line of its own, with the same number.
         searchable = block.translate(SEARCHABLE).replace(b"\r", b"\n")
         start = end = covered = 0
-        anchors: set[int] = set()
+        present: set[int] = set()
         for index, first, last in self._automaton.find_matches_as_indexes(searchable, True):
             if last > covered:
-                if anchors:
-                    yield start, end, anchors
+                if present:
+                    yield start, end, present
                 floor, ceiling = max(0, first - REACH), last + 2 * REACH
                 start = searchable.rfind(b"\n", floor, first) + 1 or floor
                 end = covered = searchable.find(b"\n", last, ceiling)
                 if end < 0:
                     end, covered = ceiling, last + REACH
-                anchors = set()
-            anchors.add(index)
-        if anchors:
-            yield start, end, anchors
+                present = set()
+            present.add(index)
+        if present:
+            yield start, end, present
