@@ -19,6 +19,14 @@ from tfsmith.models.seeded import read_sample
 from tfsmith.spec import Spec
 
 _KIND = "models"
+_SHARED_WITH_WORKER = (
+    "compare.py",
+    "job.py",
+    "names.py",
+    "safety.py",
+    "seeded.py",
+    "releases.toml",
+)
 
 
 class OpUse(Record):
@@ -112,7 +120,8 @@ def _unqualified(option: str, model: str) -> str:
 @cache
 def _worker_digest() -> str:
     package = Path(__file__).parent
-    return tree_digest(package, [*package.rglob("*.py"), *package.glob("*.toml")])
+    shared = (package / name for name in _SHARED_WITH_WORKER)
+    return tree_digest(package, [*package.glob("worker/*.py"), *shared])
 
 
 def _fill_cache(context: Context, requests: Mapping[str, _Request]) -> dict[str, TfsmithError]:

@@ -52,7 +52,7 @@ def embed(frozen: Frozen, session: Session) -> None:
             hint="Use a smaller model, or load the SavedModel with `--from wheel --want c`.",
         )
     readers = graph.readers()
-    fillers = []
+    fillers: list[str] = []
     for node in holders:
         if node.op in VARIABLES and _make_constant(graph, node, values[node.name], readers):
             continue
@@ -84,9 +84,9 @@ def _distinct_holders(graph: Graph) -> list[Node]:
     twins = {}
     for node in graph.with_op(*VARIABLES, *TABLES, *_DENSE_TABLES):
         shared = node.attr["shared_name"].s or node.name.encode()
-        kept = first.setdefault((node.op, node.attr["container"].s, shared), node)
-        if kept is not node:
-            twins[node.name] = kept.name
+        kept = first.setdefault((node.op, node.attr["container"].s, shared), node).name
+        if kept != node.name:
+            twins[node.name] = kept
     graph.redirect(twins)
     return list(first.values())
 

@@ -1,0 +1,26 @@
+"""Tiny models of every kind and file format, written by official TensorFlow and then cached."""
+
+from pathlib import Path
+
+from tfsmith.digests import cache_key, file_digest
+from tfsmith.models.official import releases
+
+_HERE = Path(__file__).parent / "zoo_scripts"
+
+
+def written_by(context, release, script):
+    """Run a script that fills a folder with models. Returns each by its name."""
+
+    def fill(folder):
+        release.run(context, script, folder)
+
+    key = cache_key(release.version, file_digest(script))
+    folder = context.cache.entry("zoo", f"{script.stem}-{key}", fill)
+    return {path.stem: path for path in sorted(folder.iterdir())}
+
+
+def zoo_models(context):
+    """The models of the shared bundle. Each one passes its check on seeded inputs."""
+    return written_by(context, releases().runtime, _HERE / "kinds.py") | written_by(
+        context, releases().newest, _HERE / "newest.py"
+    )
