@@ -52,6 +52,10 @@ def _assemble(context: Context, spec: Spec, plan: Plan, staging: Path) -> Manife
                 "tolerance": spec.tolerance,
             }
         )
+        if "go" in plan.want and not (staging / "go").exists():
+            from tfsmith.golang.module import add_go_module
+
+            manifest = add_go_module(context, staging, manifest)
     except CommandError as error:
         summary = error.message.partition(":\n")[0]
         raise explain_failure(summary, output=error.output, tensorflow=plan.tensorflow) from error

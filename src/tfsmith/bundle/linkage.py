@@ -18,8 +18,6 @@ class CxxInterface:
     standard: int = 17
     defines: tuple[str, ...] = ("_GLIBCXX_USE_CXX11_ABI=1",)
     include_dirs: tuple[str, ...] = ("include",)
-    sources: tuple[str, ...] = ()
-    """Parts of the API that no library holds, and that the program compiles for itself."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,6 @@ class Libraries:
     shared: str | None
     framework: str | None
     cc: str | None
-    cc_extras: str | None
 
     @classmethod
     def of(cls, bundle: Path) -> "Libraries":
@@ -43,7 +40,6 @@ class Libraries:
             shared=find("tensorflow", "so", "dylib"),
             framework=find("tensorflow_framework", "so", "dylib"),
             cc=find("tensorflow_cc", "so", "dylib", "a"),
-            cc_extras=find("tensorflow_cc_extras", "a"),
         )
 
 

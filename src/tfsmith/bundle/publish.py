@@ -1,4 +1,4 @@
-"""Putting a finished bundle at `--out`: whole or not at all, and with nothing of the user's lost."""
+"""Putting a finished bundle at `--out`: whole or not at all, with nothing of the user's lost."""
 
 import ctypes
 import errno

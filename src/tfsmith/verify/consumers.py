@@ -40,6 +40,7 @@ class Consumers:
         """A check for each way of using the bundle, the slowest first."""
         offered, libraries = languages(self.bundle), Libraries.of(self.bundle)
         ways: list[tuple[str, object, Language, Builder]] = [
+            ("go", "go" in offered, "go", self._with_go),
             ("cc", "cpp" in offered, "cpp", self._with_cmake),
             ("c-static", libraries.static, "c", partial(self._with_pkg_config, static=True)),
             ("c-shared", libraries.shared, "c", partial(self._with_pkg_config, static=False)),
@@ -94,6 +95,15 @@ class Consumers:
         _step("building", [cmake, "--build", build])
         return sorted(build.glob("app*"))
 
+    def _with_go(self, project: Path) -> list[Path]:
+        compiler = self.bench.compilers().cc
+        go = self.bench.go()
+        try:
+            go.run("build", "-o", "app", cwd=project, compiler=compiler, target=self.bench.target)
+        except process.CommandError as error:
+            raise explain_failure("go build failed", output=error.output) from error
+        return [project / "app"]
+
     def _run(self, launcher: list[str], program: Path, language: Language, sample: Sample) -> str:
         results = Path(tempfile.mkdtemp(dir=program.parent))
         printed = _step("running the program", [*launcher, program, results]).splitlines()
@@ -104,7 +114,8 @@ class Consumers:
             return "a program built a graph and ran it"
         assert sample.expected is not None
         for number, output in enumerate(sample.model.outputs):
-            expected = sample.expected[output.name]
+            if (expected := sample.expected.get(output.name)) is None:  # It is random.
+                continue
             actual = from_raw((results / f"output-{number}.bin").read_bytes(), output.dtype)
             if problem := mismatch(actual, expected.ravel(), self.manifest.tolerance):
                 raise TfsmithError(f"{sample.model.name}, output {output.name}: {problem}")

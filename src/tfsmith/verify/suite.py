@@ -12,7 +12,7 @@ from tfsmith.audit.checks import audit_check
 from tfsmith.bundle.manifest import Check, Manifest, read_manifest
 from tfsmith.context import Context
 from tfsmith.digests import cache_key, tree_digest
-from tfsmith.errors import TfsmithError
+from tfsmith.errors import TfsmithError, UsageError
 from tfsmith.targets.host import host_target
 from tfsmith.verify.consumers import Consumers
 from tfsmith.verify.files import check_architecture, check_files
@@ -57,8 +57,12 @@ def _run_all(
 
 
 def _jobs(context: Context, bundle: Path, manifest: Manifest) -> dict[str, Job]:
-    bench = Workbench(context, manifest.built_for())
+    bench = Workbench(context, manifest.built_for(), shared_cxx=manifest.route != "trimmed")
     jobs: dict[str, Job] = {**Consumers(bench, bundle, manifest).checks()}
+    if bench.target.os == "macos" and (bundle / "lib").is_dir():
+        from tfsmith.verify.macho import check_dylibs
+
+        jobs["dylibs"] = partial(check_dylibs, bundle, manifest)
     if manifest.models:
         jobs["models"] = lambda: check_models(bundle, manifest, bench.launcher())
     if (bundle / "wheel").is_dir():
@@ -85,6 +89,8 @@ def _run(name: str, job: Job, memory: Path | None) -> list[Check]:
         outcome = job()
     except Unavailable as error:
         return [Check(name=name, result="not-run", detail=error.message)]
+    except UsageError:
+        raise
     except TfsmithError as error:
         detail = "\n".join(filter(None, [error.message, error.hint]))
         return [Check(name=name, result="failed", detail=detail)]

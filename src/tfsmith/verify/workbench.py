@@ -12,10 +12,12 @@ from tfsmith.bundle.rendering import render
 from tfsmith.context import Context
 from tfsmith.digests import cache_key
 from tfsmith.errors import TfsmithError
+from tfsmith.golang.tool import Go, provision_go
 from tfsmith.provision.conda import conda_environment
 from tfsmith.provision.qemu import launcher
-from tfsmith.provision.toolchain import clang_toolchain
-from tfsmith.targets.target import Target
+from tfsmith.provision.toolchain import SYSROOTS, clang_toolchain
+from tfsmith.targets.host import host_target
+from tfsmith.targets.target import Target, version_key
 
 BUILD_TOOLS = ("cmake>=3.24", "ninja", "pkg-config")
 
@@ -36,6 +38,8 @@ class Compilers:
 class Workbench:
     context: Context
     target: Target
+    shared_cxx: bool
+    """The bundle's libraries load the system's libstdc++, so its programs must do the same."""
     _turn: threading.Lock = field(default_factory=threading.Lock)
 
     def compilers(self) -> Compilers:
@@ -49,14 +53,43 @@ class Workbench:
         with self._provisioning():
             return conda_environment(self.context, "build-tools", BUILD_TOOLS) / "bin" / name
 
+    def go(self) -> Go:
+        with self._provisioning():
+            return provision_go(self.context)
+
     def launcher(self) -> list[str]:
         with self._provisioning():
-            return launcher(self.context, self.target)
+            command = launcher(self.context, self._emulated())
+            if command and self.shared_cxx and self._foreign():
+                folder = clang_toolchain(self.context, self._emulated()).gcc_folder
+                command += ["-E", f"LD_LIBRARY_PATH={folder}"]
+            return command
+
+    def _foreign(self) -> bool:
+        return self.target.arch != host_target().arch
+
+    def _emulated(self) -> Target:
+        """The target, with a glibc that has a sysroot and is new enough to load the bundle."""
+        if not (self._foreign() and self.shared_cxx and self.target.glibc):
+            return self.target
+        needed = version_key(self.target.glibc)
+        fitting = (each for each in SYSROOTS if version_key(each) >= needed)
+        return self.target.model_copy(update={"glibc": next(fitting, SYSROOTS[-1])})
 
     def _commands(self) -> tuple[list[str], list[str]]:
         if self.target.os == "linux":
-            toolchain = clang_toolchain(self.context, self.target)
-            return toolchain.cc, toolchain.cxx
+            toolchain = clang_toolchain(self.context, self._emulated())
+            if not self.shared_cxx:
+                return toolchain.cc, toolchain.cxx
+            folder = toolchain.gcc_folder if self._foreign() else toolchain.llvm / "lib"
+            if not (runtime := folder / "libstdc++.so.6").exists():
+                raise Unavailable(f"there is no libstdc++ for {self.target.arch} to link with here")
+            # The sysroot may be older than the libraries. Running the program proves them complete.
+            lenient = "-Wl,--allow-shlib-undefined"
+            return (
+                [*toolchain.cc, *_when_linking(lenient)],
+                [*toolchain.cxx, *_when_linking(lenient, "-nostdlib++", "-Xlinker", str(runtime))],
+            )
         if sys.platform != "darwin":
             raise Unavailable("building and running a program for macOS takes a Mac")
         # Apple's SDK cannot be provisioned, so this is the one place where we use the host's.
@@ -70,6 +103,10 @@ class Workbench:
                 yield
             except TfsmithError as error:
                 raise Unavailable(error.message, hint=error.hint) from error
+
+
+def _when_linking(*flags: str) -> list[str]:
+    return ["--start-no-unused-arguments", *flags, "--end-no-unused-arguments"]
 
 
 def _scripts(cc: list[str], cxx: list[str]) -> Callable[[Path], None]:

@@ -1,0 +1,75 @@
+"""From an unpacked wheel to a bundle."""
+
+import re
+import shutil
+from pathlib import Path
+
+from tfsmith.bundle.linkage import CxxInterface, write_build_files
+from tfsmith.bundle.manifest import Manifest, SourceEntry
+from tfsmith.bundle.rendering import render
+from tfsmith.context import Context
+from tfsmith.planning.plan import Plan
+from tfsmith.planning.request import wants_cuda
+from tfsmith.provision.sources import pinned_sources, tensorflow_source
+from tfsmith.releases import find_release
+from tfsmith.routes.wheel.catalog import choose_wheel, refuse_missing
+from tfsmith.routes.wheel.fetch import fetch_wheel, survey
+from tfsmith.spec import Spec
+
+_CLIENT_SESSION = "tensorflow/cc/client/client_session"
+_DEFINITION = re.compile(r"^(?=(\w+ )?ClientSession::)(?!class )", re.MULTILINE)
+
+
+def lay_out(context: Context, spec: Spec, plan: Plan, staging: Path) -> Manifest:
+    wheel = choose_wheel(plan.tensorflow, plan.target, plan.want, cuda=wants_cuda(spec))
+    unpacked = fetch_wheel(context, wheel)
+    lacks = survey(unpacked)
+    refuse_missing(wheel.model_copy(update={"lacks": lacks}), plan.want)
+
+    release = find_release(wheel.version)
+    sources = [SourceEntry(name=wheel.file, version=wheel.version, sha256=wheel.sha256)]
+    with context.reporter.task("Laying out the libraries and headers"):
+        # Copies, not links: an edit to the bundle must not reach the cache.
+        shutil.copytree(unpacked, staging, dirs_exist_ok=True, copy_function=shutil.copy)
+    _add_link_names(staging / "lib")
+    if (licence := staging / "include/LICENSE").exists():
+        shutil.copy(licence, staging / "licenses/tensorflow")
+
+    cxx = None
+    if "cc" in plan.want:
+        abi = f"_GLIBCXX_USE_CXX11_ABI={int(release.cxx11_abi)}"
+        cxx = CxxInterface(release.cxx_standard, (abi,) if plan.target.os == "linux" else ())
+        if "client-session" in lacks:
+            sources.append(_supply_client_session(context, staging / "include"))
+    write_build_files(staging, wheel.version, cxx)
+    return Manifest(
+        tensorflow=wheel.version,
+        route="wheel",
+        tools={"cuda": release.cuda, "cudnn": release.cudnn} if wheel.cuda else {},
+        sources=tuple(sources),
+    )
+
+
+def _add_link_names(lib: Path) -> None:
+    """`-ltensorflow_cc` for `libtensorflow_cc.so.2`, and so on. That library is the C one too."""
+    for library in sorted(lib.iterdir()):
+        stem = library.name.partition(".")[0]
+        suffix = ".dylib" if library.suffix == ".dylib" else ".so"
+        for name in (stem, "libtensorflow") if stem == "libtensorflow_cc" else (stem,):
+            if not (link := lib / (name + suffix)).exists():
+                link.symlink_to(library.name)
+
+
+def _supply_client_session(context: Context, include: Path) -> SourceEntry:
+    """Put the class into its header, so that it works with any compiler and build system."""
+    pin = pinned_sources()["tensorflow"]
+    source = (tensorflow_source(context) / f"{_CLIENT_SESSION}.cc").read_text(encoding="utf-8")
+    header = include / f"{_CLIENT_SESSION}.h"
+    render(
+        Path(__file__).with_name("client_session.h.j2"),
+        header,
+        header=header.read_text(encoding="utf-8"),
+        release=pin.version,
+        source=_DEFINITION.sub("inline ", source),
+    )
+    return SourceEntry(name="tensorflow", version=pin.version, sha256=pin.sha256)
