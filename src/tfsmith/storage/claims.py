@@ -2,7 +2,7 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from weakref import finalize
@@ -24,15 +24,22 @@ def is_claimed(folder: Path) -> bool:
 
 
 class InUse:
-    """A shared lock on a cache's folder, held for as long as this object lives."""
+    """A shared lock on a cache's folder, held for as long as this object lives, or for a `with`."""
 
     def __init__(self, root: Path) -> None:
+        self._release: Callable[[], object] = lambda: None
         # A folder that cannot be made or locked is reported by whoever first writes to it.
         with suppress(OSError):
             root.mkdir(parents=True, exist_ok=True)
             descriptor = os.open(root, os.O_RDONLY)
-            finalize(self, os.close, descriptor)
+            self._release = finalize(self, os.close, descriptor)
             fcntl.flock(descriptor, fcntl.LOCK_SH)
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, *exception: object) -> None:
+        self._release()
 
 
 @contextmanager

@@ -1,0 +1,102 @@
+"""`tfsmith cache`: list, clean, export and import."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from cyclopts import App
+
+from tfsmith.cache import Cache
+from tfsmith.cli.output import JsonFlag, print_json, say
+from tfsmith.context import Context
+from tfsmith.storage import inventory
+from tfsmith.text import human_size
+
+command = App(name="cache", help="List, clean, export or import the cache.")
+
+
+@command.command(name="list")
+def list_(*, json: JsonFlag = False) -> None:
+    """Say where the cache is and what takes its space."""
+    cache = Cache(Cache.default_root())
+    holdings = inventory.holdings(cache)
+    if json:
+        print_json(_document(cache, holdings))
+        return
+    say(f"{cache.root}: {human_size(_total(holdings))}")
+    _table(holdings)
+
+
+@command.command
+def clean(*kinds: str, dry_run: bool = False, json: JsonFlag = False) -> None:
+    """Remove what tfsmith put in the cache. It is fetched or built again when it is needed.
+
+    Parameters
+    ----------
+    kinds
+        Remove only these, as `list` names them.
+    dry_run
+        Say what would go, and remove nothing.
+    """
+    cache = Cache(Cache.default_root())
+    removed = inventory.clean(cache, kinds, dry_run=dry_run)
+    left = inventory.strangers(cache)
+    if json:
+        print_json(_document(cache, removed) | {"dry_run": dry_run, "not_ours": left})
+        return
+    verb = "Would remove" if dry_run else "Removed"
+    say(f"{verb} {human_size(_total(removed))} from {cache.root}")
+    _table(removed)
+    if left:
+        say(f"Left alone, because tfsmith did not make them: {', '.join(left)}")
+
+
+@command.command
+def export(file: Path, /, *, json: JsonFlag = False) -> None:
+    """Pack all that was downloaded, for a machine with no network.
+
+    Parameters
+    ----------
+    file
+        The tar archive to write. It is compressed if its name ends in .gz or .tgz.
+    """
+    from tfsmith.storage.exporting import export_cache
+
+    header = export_cache(Context.create(), file)
+    if json:
+        print_json({"file": str(file), **header.model_dump()})
+    else:
+        say(f"Wrote {file}: {header.files:,} files in {human_size(file.stat().st_size)}")
+
+
+@command.command(name="import")
+def import_(file: Path, /, *, json: JsonFlag = False) -> None:
+    """Add an export to this machine's cache.
+
+    Parameters
+    ----------
+    file
+        What `tfsmith cache export` wrote. It holds programs: take it only from people you trust.
+    """
+    from tfsmith.storage.importing import import_cache
+
+    context = Context.create()
+    header = import_cache(context, file)
+    if json:
+        print_json({"cache": str(context.cache.root), **header.model_dump()})
+    else:
+        say(f"Imported {header.files:,} files into {context.cache.root}. Build with --offline.")
+
+
+def _total(holdings: list[inventory.Holding]) -> int:
+    return sum(holding.bytes for holding in holdings)
+
+
+def _document(cache: Cache, holdings: list[inventory.Holding]) -> dict[str, object]:
+    kinds = [asdict(holding) | {"path": str(holding.path)} for holding in holdings]
+    return {"cache": str(cache.root), "bytes": _total(holdings), "kinds": kinds}
+
+
+def _table(holdings: list[inventory.Holding]) -> None:
+    for holding in holdings:
+        if holding.bytes:
+            say(f"  {human_size(holding.bytes):>9}  {holding.kind:<16} {holding.holds}".rstrip())
