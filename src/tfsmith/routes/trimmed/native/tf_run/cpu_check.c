@@ -31,26 +31,16 @@ typedef struct {
 
 // The levels of the x86-64 psABI, in order.
 static const Feature kFeatures[] = {
-    {2, "SSE3", 1, ECX, 0, 0},
-    {2, "SSSE3", 1, ECX, 9, 0},
-    {2, "SSE4.1", 1, ECX, 19, 0},
-    {2, "SSE4.2", 1, ECX, 20, 0},
-    {2, "POPCNT", 1, ECX, 23, 0},
-    {2, "CMPXCHG16B", 1, ECX, 13, 0},
-    {2, "LAHF", 0x80000001, ECX, 0, 0},
-    {3, "AVX", 1, ECX, 28, YMM},
-    {3, "AVX2", 7, EBX, 5, YMM},
-    {3, "FMA", 1, ECX, 12, YMM},
-    {3, "F16C", 1, ECX, 29, YMM},
-    {3, "BMI1", 7, EBX, 3, 0},
-    {3, "BMI2", 7, EBX, 8, 0},
-    {3, "LZCNT", 0x80000001, ECX, 5, 0},
-    {3, "MOVBE", 1, ECX, 22, 0},
-    {4, "AVX512F", 7, EBX, 16, ZMM},
-    {4, "AVX512BW", 7, EBX, 30, ZMM},
-    {4, "AVX512CD", 7, EBX, 28, ZMM},
-    {4, "AVX512DQ", 7, EBX, 17, ZMM},
-    {4, "AVX512VL", 7, EBX, 31, ZMM},
+    {2, "SSE3", 1, ECX, 0, 0},          {2, "SSSE3", 1, ECX, 9, 0},
+    {2, "SSE4.1", 1, ECX, 19, 0},       {2, "SSE4.2", 1, ECX, 20, 0},
+    {2, "POPCNT", 1, ECX, 23, 0},       {2, "CMPXCHG16B", 1, ECX, 13, 0},
+    {2, "LAHF", 0x80000001, ECX, 0, 0}, {3, "AVX", 1, ECX, 28, YMM},
+    {3, "AVX2", 7, EBX, 5, YMM},        {3, "FMA", 1, ECX, 12, YMM},
+    {3, "F16C", 1, ECX, 29, YMM},       {3, "BMI1", 7, EBX, 3, 0},
+    {3, "BMI2", 7, EBX, 8, 0},          {3, "LZCNT", 0x80000001, ECX, 5, 0},
+    {3, "MOVBE", 1, ECX, 22, 0},        {4, "AVX512F", 7, EBX, 16, ZMM},
+    {4, "AVX512BW", 7, EBX, 30, ZMM},   {4, "AVX512CD", 7, EBX, 28, ZMM},
+    {4, "AVX512DQ", 7, EBX, 17, ZMM},   {4, "AVX512VL", 7, EBX, 31, ZMM},
 };
 static const char *const kLevels[] = {"", "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"};
 

@@ -39,8 +39,8 @@ static const char *foreign_format(Bytes bytes) {
   };
   for (size_t index = 0; index < sizeof kFormats / sizeof *kFormats; ++index) {
     const size_t offset = kFormats[index].offset;
-    if (bytes.size > offset &&
-        bytes_start_with((Bytes){bytes.data + offset, bytes.size - offset}, kFormats[index].magic)) {
+    if (bytes.size > offset && bytes_start_with((Bytes){bytes.data + offset, bytes.size - offset},
+                                                kFormats[index].magic)) {
       return kFormats[index].name;
     }
   }

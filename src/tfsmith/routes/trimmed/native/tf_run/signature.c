@@ -17,8 +17,8 @@ typedef struct {
 static bool succeeded(const Reader *reader) { return TF_GetCode(reader->status) == TF_OK; }
 
 static _Noreturn void damaged(const Reader *reader, const char *part) {
-  fail(EXIT_BAD_INPUT, "%s: its signature is damaged at %s. Build the bundle again.",
-       reader->label, part);
+  fail(EXIT_BAD_INPUT, "%s: its signature is damaged at %s. Build the bundle again.", reader->label,
+       part);
 }
 
 static bool import(Reader *reader, Bytes bytes) {
