@@ -50,7 +50,7 @@ def conclude(book: Rulebook, hits: Mapping[str, Hit], tensorflow: str | None) ->
     findings: list[Finding] = []
     for name in ranked:
         rule, hit = rules[name], hits[name]
-        if findings and rule.weight in ("symptom", "warning"):
+        if findings and rule.weight not in ("root", "cause"):
             break
         if any(rule.cause == other.cause or hit.line == other.line for other in findings):
             continue

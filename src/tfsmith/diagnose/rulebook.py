@@ -14,7 +14,7 @@ from tfsmith.diagnose.scanning import Pattern
 
 DATA = Path(__file__).parent
 
-Weight = Literal["root", "cause", "symptom", "warning"]
+Weight = Literal["root", "cause", "symptom", "guess", "warning"]
 
 
 def _anchored(pattern: str) -> str:
