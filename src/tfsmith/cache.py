@@ -6,14 +6,16 @@ import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import platformdirs
 from filelock import FileLock, Timeout
 
 from tfsmith.errors import UsageError
+from tfsmith.storage.claims import InUse, claim
 
-_COMPLETE = ".complete"
+COMPLETE = ".complete"
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,13 @@ class Cache:
         root = Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("tfsmith")
         return root.resolve()
 
+    @cached_property
+    def _in_use(self) -> InUse:
+        """From its first use on, `cache clean` and `cache import` keep away from this cache."""
+        return InUse(self.root)
+
     def folder(self, kind: str) -> Path:
+        _ = self._in_use
         path = self.root / kind
         try:
             path.mkdir(parents=True, exist_ok=True)
@@ -38,6 +46,7 @@ class Cache:
                 f"cannot create the cache folder {path}: {error.strerror}",
                 hint="Set TFSMITH_CACHE to a folder that you can write to.",
             ) from error
+        claim(path)
         return path
 
     @contextmanager
@@ -56,19 +65,20 @@ class Cache:
 
     def has(self, kind: str, name: str) -> bool:
         path = self.root / kind / name
-        return path.with_name(name + _COMPLETE).exists() and path.is_dir()
+        return path.with_name(name + COMPLETE).exists() and path.is_dir()
 
     def entry(self, kind: str, name: str, fill: Callable[[Path], object]) -> Path:
         """The folder `kind/name`, which `fill` populates unless an earlier run finished doing so.
 
         It is filled in place, not renamed, because environments record their own path.
         """
+        _ = self._in_use
         path = self.root / kind / name
         if self.has(kind, name):
             return path
         with self.lock(f"{kind}-{name}"):
             if not self.has(kind, name):
-                marker = self.folder(kind) / (name + _COMPLETE)
+                marker = self.folder(kind) / (name + COMPLETE)
                 marker.unlink(missing_ok=True)
                 remove_tree(path)
                 path.mkdir()

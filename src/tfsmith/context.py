@@ -1,11 +1,12 @@
 """What every step that touches the machine needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfsmith.cache import Cache
 from tfsmith.errors import DownloadError
 from tfsmith.mirrors import Mirrors
+from tfsmith.pins import Pins
 from tfsmith.progress import Reporter
 
 
@@ -15,6 +16,7 @@ class Context:
     reporter: Reporter
     mirrors: Mirrors
     offline: bool = False
+    pins: Pins = field(default_factory=Pins)
 
     @classmethod
     def create(cls, *, offline: bool = False, cache_root: Path | None = None) -> "Context":

@@ -7,17 +7,17 @@ import subprocess
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from tfsmith import process, resources
 from tfsmith.bazel import paths
-from tfsmith.bazel.downloads import download_flags
+from tfsmith.bazel.downloads import download_flags, fetch_for_bazel
 from tfsmith.bazel.events import BuildState, Tail
 from tfsmith.bazel.flags import Remote, flags_for, limit_flags, remote_flags
-from tfsmith.bazel.guard import guarded
-from tfsmith.bazel.recovery import Fault, Recovery, fault_in
+from tfsmith.bazel.guard import Guard, guarded
+from tfsmith.bazel.recovery import Faults, Recovery
 from tfsmith.context import Context
 from tfsmith.digests import cache_key
 from tfsmith.errors import TfsmithError
@@ -64,6 +64,7 @@ class Session:
     _startup: list[str]
     _environment: dict[str, str]
     _remote: Remote | None
+    _guard: Guard
 
     def build(
         self, targets: Sequence[str], *, flags: Sequence[str] = (), title: str = "Compiling"
@@ -72,11 +73,14 @@ class Session:
         paths.plain_workspace(self.context, self._source)
         recovery = Recovery(self.limits, self.context.offline)
         runners: Counter[str] = Counter()
+        fetched: set[str] = set()
         while True:
             status, state, faults, start = self._attempt(targets, flags, title)
             runners.update(state.runners)
             if status == 0:
                 break
+            if fetch_for_bazel(self.context, self.bazel.version, faults.downloads, fetched):
+                continue
             step = recovery.next_step(faults)
             if step is None:
                 raise self._failure(f"Bazel failed with exit status {status}", start)
@@ -103,8 +107,9 @@ class Session:
 
     def _attempt(
         self, targets: Sequence[str], flags: Sequence[str], title: str
-    ) -> tuple[int, BuildState, set[Fault], int]:
+    ) -> tuple[int, BuildState, Faults, int]:
         version = self.bazel.version
+        self._guard.clear_after_dead_server()
         events_file = self.output_base / "tfsmith-events.json"
         events_file.unlink(missing_ok=True)
         command = [
@@ -119,7 +124,7 @@ class Session:
             *targets,
         ]
         state = BuildState()
-        faults: set[Fault] = set()
+        faults = Faults()
         with self.log.open("ab", buffering=0) as log, self.context.reporter.task(title) as update:
             log.write(os.fsencode(f"$ {without_passwords(shlex.join(command))}\n"))
             start = log.tell()
@@ -134,8 +139,7 @@ class Session:
                         state.read_event(line)
                     for line in console.lines():
                         state.read_console(line)
-                        if fault := fault_in(line):
-                            faults.add(fault)
+                        faults.read(line)
                     update(state.done, state.total, state.detail())
         return client.returncode, state, faults, start
 
@@ -167,19 +171,20 @@ def session(
     remote_flags(bazel.version, remote)
     name = cache_key(str(output_base.absolute()))
     log = log or context.cache.folder("logs") / f"bazel-{name}.log"
-    with context.cache.lock(f"bazel-server-{name}"), guarded() as mark:
+    with context.cache.lock(f"bazel-server-{name}"), ExitStack() as ending:
         log.parent.mkdir(parents=True, exist_ok=True)
         log.write_bytes(b"")
         context.reporter.note(f"Bazel's log: {log}")
         folder = paths.plain_workspace(context, workspace)
         base = paths.plain_output_base(context, output_base)
+        guard = ending.enter_context(guarded(base))
         rc = folder / ".bazelrc"
         startup = [
             str(paths.plain_path(context, bazel.executable)),
             *flags_for(bazel.version, "startup", workspace_rc=rc if rc.exists() else os.devnull),
             f"--output_user_root={paths.plain_path(context, bazel.user_root)}",
             f"--output_base={base}",
-            f"--host_jvm_args={mark}",
+            f"--host_jvm_args={guard.mark}",
             "--host_jvm_args=-XX:-UsePerfData",  # It would leave a file in the temporary folder.
             *([] if _has_loopback() else ["--batch"]),
             *startup_flags,
@@ -195,6 +200,7 @@ def session(
             startup,
             _environment(context, bazel, env or {}),
             remote,
+            guard,
         )
 
 

@@ -4,34 +4,83 @@ The server detaches from its client and gives each action a session of its own, 
 group holds them. This file therefore runs as a small program that outlives tfsmith by a moment.
 """
 
-import select
+import json
+import os
 import subprocess
 import sys
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
 
 import psutil
 
-_POLL_SECONDS = 1
 _GRACE_SECONDS = 3
+_SECONDS_TO_SAVE = 0.5
+
+
+@dataclass(frozen=True)
+class Guard:
+    session: str
+    output_base: str
+    began: float
+    adopters: list[int]
+    """The processes that can become an orphan's parent: init, and our own ancestors."""
+
+    @property
+    def mark(self) -> str:
+        """A JVM option, by which this session's client and server are known."""
+        return f"-Dtfsmith.session={self.session}"
+
+    def clear_after_dead_server(self) -> None:
+        """A killed server leaves its compilers running, and a pid file that stalls Bazel."""
+        _kill(self._orphaned_actions())
+        pid_file = Path(self.output_base, "server/server.pid.txt")
+        with suppress(OSError, ValueError, psutil.Error):
+            if not _alive({psutil.Process(int(pid_file.read_text()))}):
+                pid_file.unlink()
+
+    def end_all(self) -> None:
+        # A server that has lost its client cancels the build and saves its record of what is done.
+        busy = _descendants(_marked(self.mark))
+        if busy:
+            _await_end(busy)
+            time.sleep(_SECONDS_TO_SAVE)
+        _kill(_marked(self.mark) | busy)
+        self.clear_after_dead_server()
+
+    def _orphaned_actions(self) -> set[psutil.Process]:
+        """Orphans with no terminal that began after us and work in our output base."""
+        found = set()
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if (
+                    process.ppid() in self.adopters
+                    and process.create_time() >= self.began
+                    and Path(process.cwd()).is_relative_to(self.output_base)
+                    and process.terminal() is None
+                    and process.pid != os.getpid()
+                ):
+                    found.add(process)
+        return found
 
 
 @contextmanager
-def guarded() -> Iterator[str]:
-    """Yields a JVM option. Processes that carry it, and their descendants, end with the block."""
-    session = uuid.uuid4().hex
+def guarded(output_base: Path) -> Iterator[Guard]:
+    """Processes that carry the guard's mark, and all that they started, end with the block."""
+    us = psutil.Process()
+    adopters = [1, *(parent.pid for parent in us.parents())]
+    guard = Guard(uuid.uuid4().hex, str(output_base), us.create_time(), adopters)
     # Not `process.spawn`: its children die with us, and this one must not. It inherits our
     # environment because it has to find the same psutil.
     with subprocess.Popen(
-        [sys.executable, "-P", __file__, session], stdin=subprocess.PIPE, start_new_session=True
+        [sys.executable, "-P", __file__, json.dumps(asdict(guard))],
+        stdin=subprocess.PIPE,
+        start_new_session=True,
     ):
-        yield _mark(session)
-
-
-def _mark(session: str) -> str:
-    return f"-Dtfsmith.session={session}"
+        yield guard
 
 
 def _marked(mark: str) -> set[psutil.Process]:
@@ -72,31 +121,15 @@ def _kill(processes: set[psutil.Process]) -> None:
     for process in stopped:
         with suppress(psutil.Error):
             process.kill()
+    _await_end(stopped)
+
+
+def _await_end(processes: set[psutil.Process]) -> None:
     deadline = time.monotonic() + _GRACE_SECONDS
-    while _alive(stopped) and time.monotonic() < deadline:
+    while _alive(processes) and time.monotonic() < deadline:
         time.sleep(0.02)
 
 
-def _watch(mark: str) -> None:
-    # Actions are remembered because they lose their parent if the server runs out of memory.
-    actions: set[psutil.Process] = set()
-    while not select.select([sys.stdin], [], [], _POLL_SECONDS)[0]:
-        owners = _marked(mark)
-        current = _descendants(owners)
-        if not owners:
-            _kill(actions)
-        actions = _alive(actions) | current
-
-    # A server that has lost its client cancels the build and saves its record of finished actions.
-    owners = _marked(mark)
-    if busy := _descendants(owners):
-        actions |= busy
-        deadline = time.monotonic() + _GRACE_SECONDS
-        while _alive(busy) and time.monotonic() < deadline:
-            time.sleep(0.05)
-        time.sleep(0.5)
-    _kill(_marked(mark) | actions)
-
-
 if __name__ == "__main__":
-    _watch(_mark(sys.argv[1]))
+    sys.stdin.read()  # It closes when the block ends, or when tfsmith dies.
+    Guard(**json.loads(sys.argv[1])).end_all()

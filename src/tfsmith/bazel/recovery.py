@@ -1,37 +1,43 @@
 """Which failures are worth another try, and how."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from tfsmith.resources import Limits
-
-Fault = Literal["killed", "server", "download", "bad-download"]
 
 _DOWNLOAD_ATTEMPTS = 4
 _ATTEMPTS_WITH_ONE_JOB = 2
 
-# The first match of the first pattern that matches anywhere names the fault.
-_SIGNS: dict[Fault, re.Pattern[str]] = {
-    "killed": re.compile(
-        r"^ERROR: .*(?:\((?:Killed|Exit 137|Signal 9)\)|exited with status 137)"
-        r"|^\S+: (?:fatal error|internal compiler error|error: unable to execute command): Killed"
-        r"|^\S+: (?:fatal )?error: .* terminated with signal 9"
-        r"|^nvcc error +: .* died due to signal 9"
-        r"|^\S+: line \d+: +\d+ Killed"
-        r"|^(?:virtual memory exhausted|\S+: out of memory allocating|LLVM ERROR: out of memory)"
-    ),
-    "server": re.compile(r"^Server terminated abruptly"),
-    "bad-download": re.compile(
-        r"^(?:ERROR|Error in |java\.io).*Error downloading.*"
-        r"(?:Checksum was|404 Not Found|PKIX|download is disabled)[^,]*$"
-    ),
-    "download": re.compile(r"^(?:ERROR|Error in |java\.io).*Error downloading"),
-}
+# Each starts at the line's start, so that source text which a compiler quotes cannot match.
+_COMPILER_KILLED = re.compile(
+    r"ERROR: .*(?:\((?:Killed|Exit 137)\)|exited with status 137)"
+    r"|\S+: (?:fatal error|internal compiler error|error: unable to execute command): Killed"
+    r"|\S+: (?:fatal )?error: .* terminated with signal 9"
+    r"|nvcc error +: .* died due to signal 9"
+    r"|\S+: line \d+: +\d+ Killed"
+    r"|virtual memory exhausted|\S+: out of memory allocating|LLVM ERROR: out of memory"
+)
+_SERVER_KILLED = "Server terminated abruptly"
+_DOWNLOAD_FAILED = re.compile(r"(?:ERROR|Error in |java\.io).*Error downloading \[")
+_WOULD_FAIL_AGAIN = re.compile(r"Checksum was|GET returned 40[0-7]|PKIX path")
+_MAY_PASS = re.compile(r"GET returned (?:5|408|429)|timed out|Connection re|Unknown host|Premature")
 
 
-def fault_in(line: str) -> Fault | None:
-    return next((fault for fault, sign in _SIGNS.items() if sign.search(line)), None)
+@dataclass
+class Faults:
+    """What one try's console says went wrong."""
+
+    killed: str | None = None
+    downloads: list[str] = field(default_factory=list)
+
+    def read(self, line: str) -> None:
+        if _COMPILER_KILLED.match(line):
+            self.killed = "A compiler"
+        elif line.startswith(_SERVER_KILLED):
+            self.killed = "Bazel"
+        elif _DOWNLOAD_FAILED.match(line):
+            self.downloads.append(line)
 
 
 @dataclass
@@ -43,19 +49,15 @@ class Recovery:
     pause: float = field(default=0, init=False)
     """Seconds to wait before the next try."""
     _lone_kills: int = field(default=0, init=False)
-    _failed_downloads: int = field(default=0, init=False)
+    _failed_downloads: Counter[str] = field(default_factory=Counter, init=False)
 
-    def next_step(self, faults: set[Fault]) -> str | None:
+    def next_step(self, faults: Faults) -> str | None:
         """Prepare another try and say what it is, or `None` if none would help."""
         self.pause = 0
-        if faults & {"killed", "server"}:
-            return self._after_kill("A compiler" if "killed" in faults else "Bazel")
-        if "download" in faults and not self.offline:
-            self._failed_downloads += 1
-            if self._failed_downloads < _DOWNLOAD_ATTEMPTS:
-                self.pause = 2 ** (self._failed_downloads - 1)
-                attempt = f"{self._failed_downloads + 1} of {_DOWNLOAD_ATTEMPTS}"
-                return f"A download failed. Trying again ({attempt})."
+        if faults.killed:
+            return self._after_kill(faults.killed)
+        if faults.downloads and not self.offline:
+            return self._after_download(faults.downloads[-1])
         return None
 
     def _after_kill(self, victim: str) -> str | None:
@@ -69,3 +71,15 @@ class Recovery:
         jobs = before // 2
         self.limits = replace(self.limits, jobs=jobs)
         return f"{what} Going on with {jobs} job{'s' * (jobs > 1)} instead of {before}."
+
+    def _after_download(self, error: str) -> str | None:
+        if _WOULD_FAIL_AGAIN.search(error) and not _MAY_PASS.search(error):
+            return None
+        # Counted for each file: a build fetches a hundred, and a poor line drops several.
+        addresses = error.partition("Error downloading [")[2].partition("]")[0]
+        self._failed_downloads[addresses] += 1
+        failures = self._failed_downloads[addresses]
+        if failures >= _DOWNLOAD_ATTEMPTS:
+            return None
+        self.pause = 2 ** (failures - 1)
+        return f"A download failed. Trying again ({failures + 1} of {_DOWNLOAD_ATTEMPTS})."

@@ -16,7 +16,6 @@ from tfsmith.errors import DownloadError
 from tfsmith.mirrors.condarc import CondaSettings
 from tfsmith.provision.download import brief_reason
 
-PINS = Path(__file__).parent / "pins"
 _HINT = "Check the network and proxy settings, or set TFSMITH_CONDA_MIRROR to a conda-forge mirror."
 # What the child needs to find our packages, the user's credentials, and what the solver may assume.
 _INHERITED = ("PYTHONPATH", "PYTHONUSERBASE", "RATTLER_AUTH_FILE", "NETRC", "CONDA_OVERRIDE_")
@@ -61,14 +60,11 @@ def pin_name(name: str, specs: Sequence[str]) -> str:
 
 def resolve(context: Context, name: str, specs: Sequence[str]) -> list[CondaPackage]:
     """The packages pinned for `specs`. Without a pin, the first solution is locked in the cache."""
-    filename = pin_name(name, specs)
-    pin = PINS / filename
-    if not pin.exists():
-
-        def lock(folder: Path) -> None:
-            (folder / filename).write_text(format_pins(solve(context, name, specs), specs))
-
-        pin = context.cache.entry("pins", filename.removesuffix(".txt"), lock) / filename
+    pin = context.pins.file(
+        context.cache,
+        pin_name(name, specs),
+        lambda: format_pins(solve(context, name, specs), specs),
+    )
     return parse_pins(pin.read_text())
 
 

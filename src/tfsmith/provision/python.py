@@ -12,7 +12,7 @@ from tfsmith.digests import cache_key
 from tfsmith.errors import DownloadError
 from tfsmith.mirrors import without_passwords
 from tfsmith.mirrors.pipconf import PipSettings
-from tfsmith.provision.conda import PINS, conda_environment, host_subdir
+from tfsmith.provision.conda import conda_environment, host_subdir
 from tfsmith.provision.download import brief_reason
 
 _READING_AN_INDEX = (("pip", "compile"), ("pip", "install"), ("pip", "sync"))
@@ -41,30 +41,27 @@ def resolve(
 ) -> Path:
     """The pins for `requirements`. Without any, the first resolution is locked in the cache."""
     filename = f"{name}-{host_subdir()}-{cache_key(python, sorted(requirements))}.pypi.txt"
-    if (PINS / filename).exists():
-        return PINS / filename
 
-    def lock(folder: Path) -> None:
+    def solve() -> str:
         context.require_network(f"the package list for {name}")
-        wanted = folder / "requirements.in"
-        wanted.write_text("\n".join(requirements))
         options = ("--generate-hashes", "--no-header", "--no-annotate", "--only-binary=:all:")
-        pins = uv(context, "pip", "compile", *options, "--python", interpreter, "-", input=wanted)
-        (folder / filename).write_text(pins)
+        arguments = ("pip", "compile", *options, "--python", interpreter, "-")
+        return _uv(context, context.mirrors.pip_settings, arguments, "\n".join(requirements))
 
-    return context.cache.entry("pins", filename.removesuffix(".txt"), lock) / filename
+    return context.pins.file(context.cache, filename, solve)
 
 
 def uv(context: Context, *arguments: str | Path, input: Path | None = None) -> str:
     """Run uv with pip's settings and its cache inside ours, and return what it prints."""
-    return _uv(context, context.mirrors.pip_settings, arguments, input)
+    text = input.read_text() if input else None
+    return _uv(context, context.mirrors.pip_settings, arguments, text)
 
 
 def _uv(
     context: Context,
     settings: PipSettings,
     arguments: tuple[str | Path, ...],
-    input: Path | None = None,
+    input: str | None = None,
 ) -> str:
     from uv import find_uv_bin
 
@@ -81,7 +78,7 @@ def _uv(
         return process.run(
             [find_uv_bin(), *arguments],
             env=process.child_environment(variables),
-            input=input.read_text() if input else None,
+            input=input,
         ).stdout
     except process.CommandError as error:
         raise DownloadError(

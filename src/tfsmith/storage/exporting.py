@@ -14,12 +14,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from tfsmith.cache import COMPLETE
 from tfsmith.context import Context
 from tfsmith.datafiles import Record
 from tfsmith.errors import UsageError
 from tfsmith.provision.conda import host_subdir
 from tfsmith.storage.claims import TAG, InUse
-from tfsmith.storage.inventory import COMPLETE, known_kinds
+from tfsmith.storage.inventory import known_kinds
 from tfsmith.text import human_size
 
 FORMAT = 1

@@ -10,12 +10,10 @@ from pathlib import Path
 from typing import Literal
 
 from tfsmith.bazel import paths
-from tfsmith.cache import Cache, remove_tree
+from tfsmith.cache import COMPLETE, Cache, remove_tree
 from tfsmith.datafiles import Record, load
 from tfsmith.errors import UsageError
 from tfsmith.storage.claims import TAG, exclusively, is_claimed
-
-COMPLETE = ".complete"
 
 
 class Kind(Record):
