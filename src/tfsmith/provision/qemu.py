@@ -85,7 +85,7 @@ def _download(package: str, scratch: Path) -> Path:
 
     A hash of our own would not last: each point release takes the old file off the mirrors.
     """
-    apt = ("apt-get", "-o", "Acquire::Retries=2", "-o", "APT::Sandbox::User=root")
+    apt = ["apt-get", "-o", "Acquire::Retries=2", "-o", "APT::Sandbox::User=root"]
     apt += ("-o", f"Dir::Cache={scratch}")
     if process.run([*apt, "download", package], cwd=scratch, check=False).returncode:
         # The machine's lists are stale or absent, and only root may renew them: make our own.

@@ -18,7 +18,7 @@ LEVELS: dict[Architecture, tuple[CpuLevel, ...]] = {
 DEFAULT_LEVEL: dict[Architecture, CpuLevel] = {"x86_64": "x86-64-v2", "aarch64": "armv8-a"}
 
 _BEYOND_LEVELS = (
-    *("aes", "pclmul", "sha", "adx", "rdrand", "rdseed", "gfni", "vaes", "vpclmulqdq", "avxvnni"),
+    *("aes", "pclmul", "sha", "adx", "gfni", "vaes", "vpclmulqdq", "avxvnni"),
     *("avx512vnni", "avx512vbmi", "avx512vbmi2", "avx512ifma", "avx512bitalg", "avx512bf16"),
     *("avx512vpopcntdq", "avx512fp16", "amx", "sse4a", "fma4", "xop"),
     *("lse", "crc32", "sha2", "dotprod", "fp16", "rcpc", "rdm", "i8mm", "bf16", "sve"),
@@ -47,17 +47,13 @@ def _squeezed(name: str) -> str:
 _NAMES = _SYNONYMS | {
     _squeezed(name): name for names in (*X86_LEVELS.values(), _BEYOND_LEVELS) for name in names
 }
-_ORDER = [name for names in X86_LEVELS.values() for name in names] + list(_BEYOND_LEVELS)
+KNOWN_FEATURES = (*(name for names in X86_LEVELS.values() for name in names), *_BEYOND_LEVELS)
 
 
 def features_named(flags: Iterable[str]) -> tuple[str, ...]:
     """The features that matter to compiled code, among the flags that a system lists."""
-    return in_order({_NAMES[key] for key in map(_squeezed, flags) if key in _NAMES})
-
-
-def in_order(features: Iterable[str]) -> tuple[str, ...]:
-    """Oldest first."""
-    return tuple(sorted(set(features), key=_ORDER.index))
+    found = {_NAMES.get(_squeezed(flag)) for flag in flags}
+    return tuple(name for name in KNOWN_FEATURES if name in found)
 
 
 def level_features(level: CpuLevel) -> frozenset[str]:

@@ -11,6 +11,7 @@ from tfsmith.errors import UsageError
 from tfsmith.targets import cpu
 from tfsmith.targets.target import Architecture, Target, architecture_named, platform_name
 
+_LIBRARY_FOLDERS = ("/lib", "/usr/lib", "/lib64", "/usr/lib64", "/usr/lib/{}-linux-gnu")
 _APPLE_FEATURE_LISTS = ("features", "leaf7_features", "extfeatures")
 # What the first Apple silicon has.
 _APPLE_M1 = ("aes", "lse", "crc32", "sha2", "dotprod", "fp16", "rcpc", "rdm")
@@ -39,6 +40,20 @@ def host_target() -> Target:
         macos=platform.mac_ver()[0] or None,
         page_size=os.sysconf("SC_PAGE_SIZE"),
     )
+
+
+@cache
+def host_libraries(arch: str) -> frozenset[str]:
+    """The names that this machine's loader knows, for a binary of `arch`."""
+    if platform.system() != "Linux" or architecture_named(platform.machine()) != arch:
+        return frozenset()
+    names: set[str] = set()
+    with suppress(OSError):
+        cached = Path("/etc/ld.so.cache").read_bytes().decode(errors="replace")
+        names.update(part.rpartition("/")[2] for part in cached.split("\0") if ".so" in part)
+    for folder in _LIBRARY_FOLDERS:
+        names.update(path.name for path in Path(folder.format(arch)).glob("*.so*"))
+    return frozenset(names)
 
 
 def _glibc() -> str | None:

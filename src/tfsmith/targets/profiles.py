@@ -1,5 +1,6 @@
 """Named systems, from `profiles.toml`."""
 
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
@@ -53,3 +54,15 @@ class _Profiles(datafiles.Record):
 @cache
 def profiles() -> dict[str, Profile]:
     return datafiles.load(_Profiles, Path(__file__).with_name("profiles.toml")).profile
+
+
+def listing() -> list[dict[str, object]]:
+    return [{"name": name, **entry.model_dump(mode="json")} for name, entry in profiles().items()]
+
+
+def listing_lines() -> Iterator[str]:
+    for name, entry in profiles().items():
+        offers = {"glibc": entry.glibc, "GLIBCXX": entry.glibcxx, "CUDA": entry.cuda}
+        details = ", ".join(f"{what} {version}" for what, version in offers.items() if version)
+        yield f"{name:<19} {' '.join(entry.archs):<15} {entry.title:<38} {details}".rstrip()
+    yield "\nA name means its first architecture. For the second, add it: debian-12-aarch64."

@@ -117,3 +117,23 @@ def _with_glibc(target: Target, asked: str) -> Target:
             hint=f"Leave --glibc out, or use --target {target.platform}.",
         )
     return target.model_copy(update={"glibc": version})
+
+
+def with_gpu(target: Target, cuda: str | None, cudnn: str | None, archs: str | None) -> Target:
+    """`target` with what `--cuda`, `--cudnn` and `--gpu-arch` say that it has."""
+    changes: dict[str, object] = {}
+    for key, asked in (("cuda", cuda), ("cudnn", cudnn)):
+        if asked is not None:
+            if not re.fullmatch(r"\d{1,4}(\.\d{1,4}){0,3}", asked):
+                raise UsageError(f"--{key} {asked!r} is not a version", hint="Give one like 11.8.")
+            changes[key] = asked
+    if archs is not None:
+        changes["gpu_archs"] = tuple(map(_capability, archs.split(",")))
+    return target.model_copy(update=changes)
+
+
+def _capability(asked: str) -> str:
+    match = re.fullmatch(r"(?:sm_|compute_)?(\d{1,2})\.?(\d)", asked.strip().lower())
+    if not match:
+        raise UsageError(f"{asked!r} is not a compute capability", hint="Give one like 8.6.")
+    return f"{match[1]}.{match[2]}"

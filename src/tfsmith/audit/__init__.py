@@ -1,0 +1,1 @@
+"""What a binary needs, read without running it, and whether a target has it."""

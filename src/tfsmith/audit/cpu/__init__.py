@@ -1,0 +1,1 @@
+"""Which CPU features a binary requires, and which it merely holds code for."""

@@ -1,0 +1,98 @@
+"""Which features the code holds, and which of them it was compiled with throughout."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
+from operator import or_
+from typing import TypeVar
+
+from tfsmith.audit.cpu.features import AVX, BIT, FEATURES, OLD_FORM, V2, V3, V4
+from tfsmith.audit.cpu.functions import MAX_FUNCTION, Functions
+
+T = TypeVar("T")
+
+_PIECE = 4096
+_SAMPLE_PIECE = 1024
+_LANDMARKS_READ = 32
+_ENOUGH_FUNCTIONS = 48
+_NEARLY_ALL = 0.85
+_SLICES, _MOST_SLICES = 12, 10
+
+
+def evenly(items: Sequence[T], count: int) -> list[T]:
+    return list(items[:: max(-(-len(items) // max(count, 1)), 1)])
+
+
+@dataclass(frozen=True)
+class Survey:
+    masks: list[int]
+    """Of the functions read, in their order in the file."""
+    present: int
+    complete: bool
+
+    @property
+    def throughout(self) -> int:
+        """Features that come from the compiler's flags for the whole binary.
+
+        With AVX allowed, a compiler emits no SSE at all. Later features have no such opposite,
+        but kernels for one CPU stand together in the file, while a flag's effects are all over.
+        """
+        marked = [mask for mask in self.masks if mask]
+        if len(marked) < _ENOUGH_FUNCTIONS:
+            return 0
+        old = sum(bool(mask & OLD_FORM) for mask in marked)
+        for bit, groups in ((AVX, (V3, V4)), (BIT["lse"], ())):
+            new = [mask for mask in marked if mask & bit]
+            if len(new) >= _ENOUGH_FUNCTIONS and len(new) >= _NEARLY_ALL * (old + len(new)):
+                return reduce(or_, (_widespread(new, group) for group in groups), bit)
+        return _widespread([mask for mask in marked if not mask & AVX], V2)
+
+
+def _widespread(masks: list[int], group: int) -> int:
+    def slices_with(bits: int) -> int:
+        return len({at * _SLICES // len(masks) for at, mask in enumerate(masks) if mask & bits})
+
+    if slices_with(group) < _MOST_SLICES or sum(bool(m & group) for m in masks) < len(masks) / 25:
+        return 0
+    return sum(bit for bit in BIT.values() if bit & group and slices_with(bit) >= _SLICES / 3)
+
+
+def survey(functions: Functions, budget: int) -> Survey:
+    """Read all the code, or if it is more than `budget` bytes an even sample of its functions."""
+    code = functions.code
+    complete = sum(region.content.size for region in code.text.regions) <= budget
+    if complete:
+        masks = [mask for start in code.bounds.tolist() for mask in _read(functions, start, budget)]
+        return Survey(masks, reduce(or_, masks, 0) & FEATURES, complete)
+    chosen = evenly(range(len(code.bounds)), 2 * budget // _SAMPLE_PIECE)
+    # Without a table of functions there are few to choose, and each may be read further.
+    each = max(_SAMPLE_PIECE, budget // len(chosen))
+    masks = [mask for at in chosen for mask in _read(functions, int(code.bounds[at]), each)]
+    rare = [mask for start in _landmarks(functions) for mask in _read(functions, start, 4 * _PIECE)]
+    return Survey(masks, reduce(or_, masks + rare, 0) & FEATURES, complete)
+
+
+def _read(functions: Functions, start: int, limit: int) -> Iterator[int]:
+    code, span = functions.code, functions.code.span(start)
+    piece = span if span <= MAX_FUNCTION else _PIECE
+    for offset in range(0, min(span, limit), piece or 1):
+        data = code.text.peek(start + offset, min(piece, min(span, limit) - offset))
+        mask = functions.decoder.sweep(data, aligned=not offset)
+        # Tables among the code, and libgcc's two-way atomics, need the slower reader.
+        if mask is None or (mask & OLD_FORM and mask & BIT["lse"]):
+            mask = 0 if offset else functions[start].uses
+        yield mask
+
+
+def _landmarks(functions: Functions) -> set[int]:
+    """Functions that a sample would miss: those with the first bytes of a wide instruction."""
+    code, found = functions.code, set[int]()
+    for landmark in functions.decoder.LANDMARKS:
+        places = (
+            code.function_at(region.address + offset)
+            for region in code.text.regions
+            for offset in region.content.find_all(landmark)
+        )
+        found.update(evenly(sorted(set(islice(places, 2000))), _LANDMARKS_READ))
+    return found

@@ -1,0 +1,68 @@
+"""The ops that a model needs and a bundle lacks."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from tfsmith.audit.packaging import manifests
+from tfsmith.audit.problem import Problem
+from tfsmith.audit.sources import Source
+from tfsmith.bundle.manifest import FORMAT
+from tfsmith.context import Context
+from tfsmith.datafiles import Record
+from tfsmith.errors import UsageError
+
+
+class ModelFit(Record):
+    model: str
+    bundle: str
+    ops: tuple[str, ...]
+    missing_ops: tuple[str, ...]
+
+
+def compare_ops(
+    context: Context, sources: Sequence[Source], models: Sequence[Path], signature: str | None
+) -> Iterator[ModelFit]:
+    bundles = {
+        folder or ".": _ops_in(folder, manifest)
+        for source in sources
+        for folder, manifest in manifests(source)
+    }
+    if not bundles:
+        raise UsageError(
+            "--model needs a bundle to compare with, and no path holds a bundle's manifest.json",
+            hint="Give the folder that `tfsmith build` wrote, or a tarball of it.",
+        )
+    from tfsmith.models.prepare import prepare_models  # Slow to import.
+    from tfsmith.spec import Spec
+
+    prepared = prepare_models(context, Spec(models=tuple(models), signature=signature))
+    for path, model in zip(models, prepared, strict=True):
+        needed = tuple(sorted(model.entry.ops))
+        for folder, offered in bundles.items():
+            missing = tuple(op for op in needed if op not in offered)
+            yield ModelFit(model=str(path), bundle=folder, ops=needed, missing_ops=missing)
+
+
+def _ops_in(folder: str, manifest: dict[str, Any]) -> set[str]:
+    if not isinstance(manifest.get("format"), int) or manifest["format"] > FORMAT:
+        raise UsageError(
+            f"{folder} has format {manifest.get('format')}, and this tfsmith reads up to {FORMAT}",
+            hint="Upgrade tfsmith.",
+        )
+    if manifest["route"] != "trimmed" or not isinstance(manifest.get("ops"), list):
+        raise UsageError(
+            f"{folder} lists no ops: only a trimmed bundle leaves any out",
+            hint=f"It has every op of TensorFlow {manifest['tensorflow']}. Leave --model out.",
+        )
+    return set(map(str, manifest["ops"]))
+
+
+def missing_ops(fit: ModelFit) -> Problem:
+    return Problem(
+        cause="op-not-registered",
+        path=fit.bundle,
+        detail=f"{fit.model} needs ops that it lacks: {', '.join(fit.missing_ops)}",
+        fix=f"Build it again with `--model {shlex.quote(fit.model)}` added.",
+    )
