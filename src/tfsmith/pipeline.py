@@ -48,7 +48,7 @@ def _assemble(context: Context, spec: Spec, plan: Plan, staging: Path) -> Manife
         manifest = manifest.model_copy(
             update={
                 "want": plan.want,
-                "target": plan.target.model_dump(mode="json") | manifest.target,
+                "target": plan.target.model_dump(mode="json", exclude_none=True) | manifest.target,
                 "tolerance": spec.tolerance,
             }
         )

@@ -8,7 +8,7 @@ from pathlib import Path
 from tfsmith import process
 from tfsmith.bundle.usage import GO_MODULE
 from tfsmith.context import Context
-from tfsmith.digests import cache_key, tree_digest
+from tfsmith.digests import cache_key, file_digest, tree_digest
 from tfsmith.errors import DownloadError, UsageError
 from tfsmith.golang.tool import Go, provision_go
 from tfsmith.provision.toolchain import protoc
@@ -34,7 +34,7 @@ def bindings(context: Context, source: Path, identity: str | None = None) -> Pat
     if identity is None:
         used = [*(source / PACKAGE).rglob("*.go"), *_protos(source).values()]
         identity = tree_digest(source, used)
-    key = cache_key(identity, tree_digest(TEMPLATES))
+    key = cache_key(identity, tree_digest(TEMPLATES), file_digest(Path(__file__)))
     return context.cache.entry("go-bindings", key, lambda module: _fill(context, source, module))
 
 
@@ -99,9 +99,12 @@ def _protos(source: Path) -> dict[str, Path]:
 
 
 def go_package(name: str, text: str) -> str:
-    """Where a proto's code goes. Upstream leaves some unsaid, and sends some to other modules."""
+    """Where a proto's code goes: where it says, if that is below the folder that mirrors its own.
+
+    Upstream leaves some unsaid, sends some to other modules, and makes an import cycle with one.
+    """
+    mirrored = f"{GO_MODULE}/{PACKAGE}/{name.removeprefix('tensorflow/').removesuffix('.proto')}"
     stated = _GO_PACKAGE.search(text)
-    if stated and stated[1].startswith(f"{GO_MODULE}/{PACKAGE}/"):
+    if stated and stated[1].startswith(mirrored.rpartition("/")[0] + "/"):
         return stated[1]
-    stem = name.removeprefix("tensorflow/").removesuffix(".proto")
-    return f"{GO_MODULE}/{PACKAGE}/{stem}_go_proto"
+    return f"{mirrored}_go_proto"

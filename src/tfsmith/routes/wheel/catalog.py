@@ -8,6 +8,7 @@ from typing import Literal
 from tfsmith import datafiles
 from tfsmith.datafiles import Record
 from tfsmith.errors import UsageError
+from tfsmith.targets.cpu import level_features
 from tfsmith.targets.target import Target, version_key
 
 CATALOG = Path(__file__).with_name("wheels.toml")
@@ -88,13 +89,25 @@ def all_wheels() -> tuple[Wheel, ...]:
 
 
 def choose_wheel(
-    tf: str | None, target: Target, want: Sequence[str], *, cuda: bool, glibc: str | None = None
+    tf: str | None,
+    target: Target,
+    want: Sequence[str],
+    *,
+    cuda: bool,
+    glibc: str | None = None,
+    cpu: str | None = None,
 ) -> Wheel:
-    """The newest wheel of release `tf` that fits. `glibc` is a limit that the user set."""
+    """The newest wheel of release `tf` that fits. `glibc` and `cpu` are what the user said."""
     if target.libc == "musl":
         raise UsageError(
             "official wheels need glibc, and the target has musl",
             hint="Build from source instead, with --model FILE --fully-static.",
+        )
+    features = target.cpu_features or level_features(target.cpu)
+    if target.arch == "x86_64" and states_cpu(target, cpu) and "avx" not in features:
+        raise UsageError(
+            f"official wheels need a CPU with AVX, and the target is {target.cpu}",
+            hint="Leave out --from wheel to build from source.",
         )
     offered = [w for w in all_wheels() if (w.platform, w.cuda) == (target.platform, cuda)]
     if not offered:
@@ -115,6 +128,11 @@ def choose_wheel(
         f"{offered[0].version} to {offered[-1].version} do"
     )
     raise UsageError(str(reason), hint=_nearest(usable, tf))
+
+
+def states_cpu(target: Target, cpu: str | None) -> bool:
+    """Whether the target's CPU level is a fact, and not just the default for its platform."""
+    return bool(cpu) or not (target.cpu_assumed or target.name == target.platform)
 
 
 def refuse_missing(wheel: Wheel, want: Sequence[str]) -> None:

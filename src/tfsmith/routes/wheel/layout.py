@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from tfsmith.bundle.linkage import CxxInterface, write_build_files
@@ -12,16 +13,19 @@ from tfsmith.planning.plan import Plan
 from tfsmith.planning.request import wants_cuda
 from tfsmith.provision.sources import pinned_sources, tensorflow_source
 from tfsmith.releases import find_release
-from tfsmith.routes.wheel.catalog import choose_wheel, refuse_missing
+from tfsmith.routes.wheel.catalog import Api, choose_wheel, refuse_missing, states_cpu
 from tfsmith.routes.wheel.fetch import fetch_wheel, survey
 from tfsmith.spec import Spec
 
+_CONSTANTS = tuple(f"tensorflow/cc/saved_model/{kind}_constants.h" for kind in ("tag", "signature"))
 _CLIENT_SESSION = "tensorflow/cc/client/client_session"
 _DEFINITION = re.compile(r"^(?=(\w+ )?ClientSession::)(?!class )", re.MULTILINE)
 
 
 def lay_out(context: Context, spec: Spec, plan: Plan, staging: Path) -> Manifest:
-    wheel = choose_wheel(plan.tensorflow, plan.target, plan.want, cuda=wants_cuda(spec))
+    wheel = choose_wheel(
+        plan.tensorflow, plan.target, plan.want, cuda=wants_cuda(spec), cpu=spec.cpu
+    )
     unpacked = fetch_wheel(context, wheel)
     lacks = survey(unpacked)
     refuse_missing(wheel.model_copy(update={"lacks": lacks}), plan.want)
@@ -39,12 +43,12 @@ def lay_out(context: Context, spec: Spec, plan: Plan, staging: Path) -> Manifest
     if "cc" in plan.want:
         abi = f"_GLIBCXX_USE_CXX11_ABI={int(release.cxx11_abi)}"
         cxx = CxxInterface(release.cxx_standard, (abi,) if plan.target.os == "linux" else ())
-        if "client-session" in lacks:
-            sources.append(_supply_client_session(context, staging / "include"))
+        sources.append(_complete_headers(context, staging / "include", lacks))
     write_build_files(staging, wheel.version, cxx)
     return Manifest(
         tensorflow=wheel.version,
         route="wheel",
+        target={"cpu_assumed": not states_cpu(plan.target, spec.cpu)},
         tools={"cuda": release.cuda, "cudnn": release.cudnn} if wheel.cuda else {},
         sources=tuple(sources),
     )
@@ -60,16 +64,21 @@ def _add_link_names(lib: Path) -> None:
                 link.symlink_to(library.name)
 
 
-def _supply_client_session(context: Context, include: Path) -> SourceEntry:
-    """Put the class into its header, so that it works with any compiler and build system."""
-    pin = pinned_sources()["tensorflow"]
-    source = (tensorflow_source(context) / f"{_CLIENT_SESSION}.cc").read_text(encoding="utf-8")
-    header = include / f"{_CLIENT_SESSION}.h"
-    render(
-        Path(__file__).with_name("client_session.h.j2"),
-        header,
-        header=header.read_text(encoding="utf-8"),
-        release=pin.version,
-        source=_DEFINITION.sub("inline ", source),
-    )
+def _complete_headers(context: Context, include: Path, lacks: Sequence[Api]) -> SourceEntry:
+    """Add, from the pinned source, what ordinary C++ programs use and wheels leave out."""
+    pin, tree = pinned_sources()["tensorflow"], tensorflow_source(context)
+    for name in _CONSTANTS:
+        if not (include / name).exists():
+            shutil.copyfile(tree / name, include / name)
+    if "client-session" in lacks:
+        # In its header, the class works with any compiler and any build system.
+        header = include / f"{_CLIENT_SESSION}.h"
+        source = (tree / f"{_CLIENT_SESSION}.cc").read_text(encoding="utf-8")
+        render(
+            Path(__file__).with_name("client_session.h.j2"),
+            header,
+            header=header.read_text(encoding="utf-8"),
+            release=pin.version,
+            source=_DEFINITION.sub("inline ", source),
+        )
     return SourceEntry(name="tensorflow", version=pin.version, sha256=pin.sha256)
