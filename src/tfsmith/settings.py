@@ -1,5 +1,6 @@
 """Flags over `tfsmith.toml`, and the way back from a Spec to a command line."""
 
+import os
 import shlex
 import shutil
 import tomllib
@@ -28,7 +29,7 @@ def load_spec(flags: Mapping[str, object], config: Path | None = None) -> Spec:
     """The file's settings with `flags`, keyed by field, laid over them."""
     config = config or _default_file()
     from_file = read_settings(config) if config else {}
-    return Spec().but(**from_file | validated(flags, Path(), "--"))
+    return Spec().but(**from_file | _validated(flags, Path(), "--"))
 
 
 def _default_file() -> Path | None:
@@ -39,8 +40,35 @@ def _default_file() -> Path | None:
 
 
 def read_settings(path: Path) -> dict[str, object]:
-    """What the file says, keyed by field, with its paths taken from its own folder."""
-    table = read_versioned_toml(path, FORMAT)
+    try:
+        # As a number, `tf = 2.10` would become 2.1.
+        table = tomllib.loads(read_text(path), parse_float=str)
+    except (ValueError, RecursionError) as error:
+        reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise UsageError(
+            f"{path} is not valid TOML: {reason}",
+            hint='Put text, paths and versions in straight quotes, as in tf = "2.14.1", and write '
+            "paths with forward slashes.",
+        ) from error
+    for key in [key for key in table if key.lower() == "format"]:
+        check_format(path, table.pop(key), FORMAT)
+    return validated_settings(table, path)
+
+
+def check_format(path: Path, number: object, newest: int) -> None:
+    if type(number) is not int or number < 1:
+        raise UsageError(
+            f"{path}: the format is {number!r}, not a whole number", hint=f"It should be {newest}."
+        )
+    if number > newest:
+        raise UsageError(
+            f"{path} has format {number}, and this tfsmith reads formats up to {newest}",
+            hint="Upgrade tfsmith.",
+        )
+
+
+def validated_settings(table: Mapping[str, object], path: Path) -> dict[str, object]:
+    """What the file at `path` says, keyed by field, with its paths taken from its own folder."""
     settings: dict[str, object] = {}
     for key, value in table.items():
         field = _FIELD_OF.get(key.lower().replace("_", "-").removeprefix("--"))
@@ -53,37 +81,10 @@ def read_settings(path: Path) -> dict[str, object]:
         if field in settings:
             raise UsageError(f"{path} sets {OPTION_OF[field]!r} twice", hint="Keep one of them.")
         settings[field] = value
-    return validated(settings, path.parent, f"{path}: ")
+    return _validated(settings, path.parent, f"{path}: ")
 
 
-def read_versioned_toml(path: Path, newest: int, *, limit: int = 1 << 20) -> dict[str, object]:
-    """A user's TOML file, less its `format` key, which must not be above `newest`."""
-    try:
-        # As a number, `tf = 2.10` would become 2.1.
-        table = tomllib.loads(read_text(path, limit=limit), parse_float=str)
-    except (ValueError, RecursionError) as error:
-        reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise UsageError(
-            f"{path} is not valid TOML: {reason}",
-            hint='Put text, paths and versions in straight quotes, as in tf = "2.14.1", and write '
-            "paths with forward slashes.",
-        ) from error
-    numbers = [table.pop(key) for key in list(table) if key.lower() == "format"]
-    for number in numbers:
-        if type(number) is not int or number < 1:
-            raise UsageError(
-                f"{path}: the format is {number!r}, not a whole number",
-                hint=f"Write format = {newest}.",
-            )
-        if number > newest:
-            raise UsageError(
-                f"{path} has format {number}, and this tfsmith reads formats up to {newest}",
-                hint="Upgrade tfsmith.",
-            )
-    return table
-
-
-def validated(values: Mapping[str, object], folder: Path, where: str) -> dict[str, object]:
+def _validated(values: Mapping[str, object], folder: Path, where: str) -> dict[str, object]:
     """`values` as a Spec holds them. An error names the option, after `where`."""
     values = {field: _located(field, value, folder) for field, value in values.items()}
     try:
@@ -106,8 +107,8 @@ def _located(field: str, value: object, folder: Path) -> object:
         return value
     if field in _PROGRAMS and "/" not in value:
         return shutil.which(value) or value
-    if field == "target" and ("/" in value or value.lower().endswith((".json", ".txt"))):
-        return value if value.startswith("~") else str(folder / value)
+    if field == "target" and os.path.isfile(folder / value):  # noqa: PTH113, as it never raises
+        return str(folder / value)
     return value
 
 

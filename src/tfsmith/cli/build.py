@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 def command(*, options: Options | None = None, json: JsonFlag = False) -> None:
     """Build a bundle, and prove that it runs. Each option can also stand in tfsmith.toml."""
     from tfsmith.context import Context
+    from tfsmith.lock import locking
     from tfsmith.pipeline import build_bundle
     from tfsmith.planning.fit import buildable_plan
 
@@ -24,7 +25,8 @@ def command(*, options: Options | None = None, json: JsonFlag = False) -> None:
         context.reporter.warn(warning)
     for note in plan.notes:
         context.reporter.note(note)
-    manifest = build_bundle(context, spec, plan)
+    with locking(context, spec, plan) as locked:
+        manifest = build_bundle(locked, spec, plan)
     if json:
         print_json(manifest.model_dump(mode="json") | {"path": str(spec.out.absolute())})
     else:

@@ -1,10 +1,15 @@
 """`tfsmith plan`."""
 
-import shlex
-from typing import TYPE_CHECKING
+import shutil
+import textwrap
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
 
 from tfsmith.cli.options import Options
 from tfsmith.cli.output import JsonFlag, print_json, say
+from tfsmith.errors import UsageError
+from tfsmith.planning.variables import shell_word
 
 if TYPE_CHECKING:
     from tfsmith.planning.plan import Origin, Plan
@@ -19,12 +24,25 @@ _ORIGINS = {
 }
 
 
-def command(*, options: Options | None = None, json: JsonFlag = False) -> None:
+Emit = Annotated[
+    Literal["script", "dockerfile"] | None,
+    Parameter(help="Print the plan as a file that builds without tfsmith."),
+]
+
+
+def command(*, options: Options | None = None, emit: Emit = None, json: JsonFlag = False) -> None:
     """Say what a build would do, and why. Downloads and changes nothing."""
     from tfsmith.planning.planner import make_plan
 
-    plan = make_plan((options or Options()).to_spec())
-    if json:
+    if emit and json:
+        raise UsageError("--emit and --json both want standard output", hint="Give one of them.")
+    spec = (options or Options()).to_spec()
+    plan = make_plan(spec)
+    if emit:
+        from tfsmith.routes.full.emit import emit_plan
+
+        print(emit_plan(emit, spec, plan), end="")
+    elif json:
         print_json(plan.model_dump(mode="json"))
     else:
         _describe(plan)
@@ -41,13 +59,15 @@ def _describe(plan: "Plan") -> None:
     width = max(map(len, plan.reasons), default=0)
     for name, reason in plan.reasons.items():
         say(f"  {name:<{width}}  {chosen[name] + ': ' if name in chosen else ''}{reason}")
+    if plan.environment:
+        say("\nEnvironment")
+        settings = " ".join(f"{name}={shell_word(text)}" for name, text in plan.environment.items())
+        say(_indented(settings, 2))
     say("\nSteps")
     for number, step in enumerate(plan.steps, 1):
         say(f"  {number}. {step.name}: {step.description}")
-        for name, value in step.env.items():
-            say(f"       {name}={value}")
         if step.command:
-            say(f"       $ {shlex.join(step.command)}")
+            say(_indented(" ".join(["$", *map(shell_word, step.command)]), 7))
     remarks = [
         *(f"note: {note}" for note in plan.notes),
         *(f"warning: {warning}" for warning in plan.warnings),
@@ -59,3 +79,9 @@ def _describe(plan: "Plan") -> None:
 
 def _origin(origin: "Origin | None") -> str:
     return " at ".join(filter(None, [_ORIGINS[origin.kind], origin.path])) if origin else ""
+
+
+def _indented(words: str, indent: int) -> str:
+    width = min(shutil.get_terminal_size().columns, 120)
+    lines = textwrap.wrap(words, width - indent, break_long_words=False, break_on_hyphens=False)
+    return textwrap.indent("\n".join(lines), " " * indent)

@@ -14,7 +14,6 @@ RouteName = Literal["trimmed", "full", "wheel"]
 class Step(Record):
     name: str
     command: tuple[str, ...] = ()
-    env: dict[str, str] = Field(default_factory=dict)
     description: str = ""
 
 
@@ -23,8 +22,6 @@ class Origin(Record):
 
     kind: Literal["conda-forge", "release", "bazel", "system", "user", "missing"]
     """`release` is its maker's own download; `bazel` means that Bazel fetches it while building."""
-    packages: tuple[str, ...] = ()
-    """conda-forge's match specifications."""
     path: str | None = None
 
 
@@ -44,6 +41,8 @@ class Plan(Record):
     tools: dict[str, str]
     origins: dict[str, Origin] = Field(default_factory=dict)
     jobs: int
+    environment: dict[str, str] = Field(default_factory=dict)
+    """The variables that every step's command gets."""
     steps: tuple[Step, ...] = ()
     reasons: dict[str, str] = Field(default_factory=dict)
     """Why each choice was made: `route`, `tensorflow`, `jobs`, each tool and each quirk."""

@@ -40,11 +40,11 @@ def unused(spec: Spec, why: str, *fields: str) -> list[str]:
     return [f"{listed(options)} {verb} no effect: {why}"] if options else []
 
 
-def choose_jobs(spec: Spec, memory_per_job: int) -> tuple[int, str]:
+def choose_limits(spec: Spec, memory_per_job: int) -> tuple[resources.Limits, str]:
     limits = resources.limits(spec.jobs, spec.memory, memory_per_job)
     if limits.jobs == spec.jobs:
-        return limits.jobs, "as asked"
-    return limits.jobs, (
+        return limits, "as asked"
+    return limits, (
         f"what the cores and {human_size(limits.memory)} of memory allow, "
         f"at {human_size(memory_per_job)} for each"
     )

@@ -10,7 +10,7 @@ from tfsmith.planning.request import (
     CUDA_FIELDS,
     MODEL_FIELDS,
     Request,
-    choose_jobs,
+    choose_limits,
     listed,
     refusal,
     unused,
@@ -19,6 +19,7 @@ from tfsmith.planning.request import (
 )
 from tfsmith.provision.toolchain import CLANG, SYSROOTS
 from tfsmith.releases import parse_version
+from tfsmith.releases.checkout import read_checkout
 from tfsmith.releases.versions import agree, nearest
 from tfsmith.settings import command_line
 from tfsmith.spec import Product, Spec
@@ -48,7 +49,7 @@ def plan_trimmed(request: Request) -> Plan:
     _refuse_what_it_cannot_make(request)
     release, release_reason = _choose_release(spec)
     _check_files(spec)
-    jobs, jobs_reason = choose_jobs(spec, MEMORY_PER_JOB)
+    limits, jobs_reason = choose_limits(spec, MEMORY_PER_JOB)
     musl = target.libc == "musl"
     want = _want_on_musl(request) if musl else request.want
     tools = {"bazel": BAZEL, "compiler": f"clang {CLANG}", "python": PYTHON}
@@ -70,8 +71,8 @@ def plan_trimmed(request: Request) -> Plan:
         fully_static=spec.fully_static or musl,
         tools=tools,
         origins=dict.fromkeys(tools, Origin(kind="conda-forge")),
-        jobs=jobs,
-        steps=_steps(spec, jobs),
+        jobs=limits.jobs,
+        steps=_steps(spec, limits.jobs),
         reasons=reasons,
         warnings=(
             *unused(spec, "the trimmed route brings its own tools", "python", "compiler", "bazel"),
@@ -98,9 +99,9 @@ def _refuse_what_it_cannot_make(request: Request) -> None:
     if target.os != "linux":
         lacks.append("macOS")
         trimmed = trimmed.but(target=f"linux-{target.arch}")
-    if spec.source or spec.patches:
-        lacks.append("your own source or patches")
-        trimmed = without(trimmed, "source", "patches")
+    if spec.patches:
+        lacks.append("--patch (give a patched checkout with --source)")
+        trimmed = without(trimmed, "patches")
     if target.glibc and Version(target.glibc) < Version(SYSROOTS[0]) and not spec.fully_static:
         lacks.append(f"glibc {target.glibc} (the oldest is {SYSROOTS[0]})")
         trimmed = trimmed.but(fully_static=True)
@@ -134,6 +135,11 @@ def _matching(asked: str) -> list[str]:
 
 
 def _choose_release(spec: Spec) -> tuple[str, str]:
+    if spec.source and (spec.source / "configure.py").is_file():
+        version = str(read_checkout(spec.source, spec.tf).release.version)
+        if version in supported_releases():
+            return version, f"what {spec.source} says it is"
+        spec = spec.but(tf=version, source=None)
     if spec.tf is None:
         return supported_releases()[-1], "the newest that the trimmed route supports"
     if matching := _matching(spec.tf):
@@ -159,6 +165,7 @@ def _want_on_musl(request: Request) -> tuple[Product, ...]:
 
 def _check_files(spec: Spec) -> None:
     for option, path in [
+        *([("--source", spec.source)] if spec.source else []),
         *(("--model", model) for model in spec.models),
         *(("--sample", file) for _, file in spec.samples),
     ]:
@@ -178,7 +185,7 @@ def _steps(spec: Spec, jobs: int) -> tuple[Step, ...]:
         Step(name="trim", description=f"Write a Bazel workspace for the runtime and {kernels}."),
         Step(
             name="compile",
-            command=("bazel", "build", f"--jobs={jobs}", *spec.bazel_flags, "//..."),
+            command=("bazel", "build", f"--jobs={jobs}", *spec.bazel_flags, "//:bundle"),
             description="The runtime is compiled once for a target, and kept for later models.",
         ),
         Step(name="package", description="Lay out libraries, headers, models and build files."),

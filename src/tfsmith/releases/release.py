@@ -9,9 +9,21 @@ from pydantic import Field, StringConstraints, model_validator
 
 from tfsmith.datafiles import Record, load
 from tfsmith.errors import UsageError
-from tfsmith.releases.versions import leading, nearest, parse_version
+from tfsmith.releases.versions import Range, leading, nearest, parse_version, within
 
 Number = Annotated[str, StringConstraints(pattern=r"^\d+(\.\d+){0,3}$")]
+Trait = Literal[
+    "wheel_target",
+    "hermetic_python",
+    "hermetic_cuda",
+    "hermetic_cc",
+    "pywrap",
+    "c_archive",
+    "install_headers",
+    "java",
+    "config_macos_arm64",
+    "config_cuda_wheel",
+]
 
 
 class Series(Record):
@@ -47,11 +59,14 @@ class Series(Record):
         return self
 
     def release(self, patch: int | None = None) -> "Release":
-        return Release(**dict(self), patch=max(self.patches) if patch is None else patch)
+        traits = frozenset(name for name, span in _traits().items() if within(self.series, span))
+        patch = max(self.patches) if patch is None else patch
+        return Release(**dict(self), patch=patch, traits=traits)
 
 
 class Release(Series):
     patch: int
+    traits: frozenset[Trait]
 
     @property
     def version(self) -> Version:
@@ -60,6 +75,15 @@ class Release(Series):
 
 class _Table(Record):
     series: tuple[Series, ...]
+
+
+class _Traits(Record):
+    traits: dict[Trait, Range]
+
+
+@cache
+def _traits() -> dict[Trait, str]:
+    return load(_Traits, Path(__file__).with_name("traits.toml")).traits
 
 
 @cache

@@ -1,0 +1,163 @@
+"""Which CUDA and cuDNN, where they come from, and how TensorFlow is told."""
+
+from tfsmith.planning.full.owned import Owned, OwnTools
+from tfsmith.planning.full.records import BY_BAZEL, CONDA_FORGE, Draft
+from tfsmith.planning.request import Request, refusal, without
+from tfsmith.releases import Release
+from tfsmith.releases.tools import tool_facts
+from tfsmith.releases.versions import agree, leading, within
+from tfsmith.spec import Spec
+
+PRIVATE_LAYOUT = "${WORK}/cuda"
+
+
+def cuda_versions(spec: Spec, own: OwnTools, release: Release) -> tuple[str, str]:
+    """CUDA as major.minor, and cuDNN: the user's installations, what was asked, or the tested."""
+    facts = tool_facts()
+    cuda = leading(_stated(own.cuda, spec.cuda) or release.cuda, 2)
+    if "." not in cuda:
+        same_major = [version for version in facts.cuda_versions() if agree(version, cuda)]
+        cuda = release.cuda if agree(cuda, release.cuda) else next(iter(same_major), cuda)
+    cudnn = _stated(own.cudnn, spec.cudnn)
+    if cudnn and "." not in cudnn and agree(cudnn, release.cudnn):
+        cudnn = None
+    if cudnn is None and cuda != release.cuda and cuda in facts.cuda_versions():
+        toolkit = facts.toolkit_for(cuda)
+        if not within(release.cudnn, toolkit.cudnn):
+            cudnn = toolkit.conda_cudnn or toolkit.cudnn.partition(",")[0].strip("<>=.*")
+    return cuda, cudnn or release.cudnn
+
+
+def _stated(installed: Owned | None, asked: str | None) -> str | None:
+    return (installed and installed.version) or (None if asked in ("auto", "none") else asked)
+
+
+def refuse_other_installations(spec: Spec, own: OwnTools) -> None:
+    for name, field, installed, asked in (
+        ("CUDA", "cuda", own.cuda, spec.cuda),
+        ("cuDNN", "cudnn", own.cudnn, spec.cudnn),
+    ):
+        if not (installed and installed.version and asked) or asked == "auto":
+            continue
+        if not agree(installed.version, asked):
+            problem = f"{installed.path} holds {name} {installed.version}, not {asked}"
+            raise refusal(problem, without(spec, field))
+
+
+def choose_cuda(draft: Draft, request: Request, own: OwnTools, release: Release) -> None:
+    facts = tool_facts()
+    cuda, cudnn = cuda_versions(request.spec, own, release)
+    hermetic = "hermetic_cuda" in release.traits
+    for name, version, tested in (("CUDA", cuda, release.cuda), ("cuDNN", cudnn, release.cudnn)):
+        if not agree(version, tested):
+            draft.warnings.append(
+                f"TensorFlow {release.series} was tested with {name} {tested}; {version} is "
+                "plausible, but untested"
+            )
+    reason = _reason(cuda, release.cuda)
+    if own.cuda:
+        draft.take_own("cuda", cuda, own.cuda.path, reason)
+    elif hermetic:
+        draft.choose("cuda", cuda, BY_BAZEL, reason)
+    elif within(cuda, facts.conda_cuda):
+        draft.choose("cuda", cuda, CONDA_FORGE, reason)
+        draft.packages["CUDA"] = (f"cuda-version={cuda}", *facts.cuda_packages)
+    else:
+        draft.lack(
+            "cuda",
+            cuda,
+            f"conda-forge has no nvcc for CUDA {cuda}",
+            f"Install NVIDIA's CUDA {cuda} toolkit, and give its folder with --cuda-path.",
+        )
+    _choose_cudnn(draft, request.spec, own, release, cudnn)
+    _choose_capabilities(draft, request)
+
+
+def _reason(version: str, tested: str) -> str:
+    return "the release's tested one" if agree(version, tested) else "as asked"
+
+
+def _choose_cudnn(draft: Draft, spec: Spec, own: OwnTools, release: Release, cudnn: str) -> None:
+    cuda, reason = draft.tools["cuda"], _reason(cudnn, release.cudnn)
+    offered = tool_facts().toolkit_for(cuda).conda_cudnn
+    if own.cudnn:
+        draft.take_own("cudnn", cudnn, own.cudnn.path, reason)
+    elif "hermetic_cuda" in release.traits:
+        draft.choose("cudnn", cudnn, BY_BAZEL, reason)
+    elif offered and (agree(offered, cudnn) or _may_differ(spec, offered, cudnn)):
+        if not agree(offered, cudnn):
+            reason = f"conda-forge's for CUDA {cuda}, and compatible with the tested {cudnn}"
+        draft.choose("cudnn", offered, CONDA_FORGE, reason)
+        toolkit = "cuda-version" if within(cuda, tool_facts().conda_cuda) else "cudatoolkit"
+        draft.packages["CUDNN"] = (f"cudnn={offered}", f"{toolkit}={cuda}")
+    else:
+        draft.lack(
+            "cudnn",
+            cudnn,
+            f"conda-forge has no cuDNN {cudnn} for CUDA {cuda}",
+            f"Unpack NVIDIA's cuDNN {cudnn}, and give its folder with --cudnn-path.",
+        )
+
+
+def _may_differ(spec: Spec, offered: str, tested: str) -> bool:
+    """Within a major version, a later cuDNN serves for an earlier one."""
+    return spec.cudnn in (None, "auto") and leading(offered, 1) == leading(tested, 1)
+
+
+def _choose_capabilities(draft: Draft, request: Request) -> None:
+    cuda = draft.tools["cuda"]
+    capabilities, reason = next(
+        choice
+        for choice in (
+            (request.spec.gpu_arch, "as asked"),
+            (request.target.gpu_archs, f"the GPUs of {request.target.name}"),
+            (
+                tool_facts().toolkit_for(cuda).default_capabilities,
+                f"common GPUs of CUDA {cuda}'s time. Naming yours with --gpu-arch is faster",
+            ),
+        )
+        if choice[0]
+    )
+    draft.tools["gpu_arch"] = ",".join(capabilities or ())
+    draft.reasons["gpu_arch"] = reason
+
+
+def configure_cuda(draft: Draft, spec: Spec, release: Release, *, private: bool) -> None:
+    """Every era's variables are set, since a release ignores those that it does not know."""
+    cuda, cudnn, capabilities = (draft.tools[name] for name in ("cuda", "cudnn", "gpu_arch"))
+    toolkit = PRIVATE_LAYOUT if private else "${CUDA}"
+    draft.flags.append("--config=cuda")
+    draft.environment["TF_NEED_CUDA"] = "1"
+    if draft.origins["compiler"].kind == "bazel":
+        draft.flags.append("--config=cuda_nvcc")
+        draft.environment["TF_NEED_CUDA"] = "0"
+        draft.reasons["cuda-by-flags"] = (
+            "configure.py would want a compiler of this machine's, so flags alone turn CUDA on"
+        )
+    if "hermetic_cuda" in release.traits:
+        facts = tool_facts()
+        settings = {
+            "HERMETIC_CUDA_VERSION": _spelled(spec.cuda, cuda, facts.hermetic_cuda),
+            "HERMETIC_CUDNN_VERSION": _spelled(spec.cudnn, cudnn, facts.hermetic_cudnn),
+            "HERMETIC_CUDA_COMPUTE_CAPABILITIES": capabilities,
+            **({"LOCAL_CUDA_PATH": toolkit} if "CUDA" in draft.own else {}),
+            **({"LOCAL_CUDNN_PATH": "${CUDNN}"} if "CUDNN" in draft.own else {}),
+        }
+        # On the command line they follow --config=cuda_clang, which sets capabilities of its own.
+        draft.flags += [f"--repo_env={name}={value}" for name, value in settings.items()]
+    else:
+        settings = {
+            "TF_CUDA_VERSION": cuda,
+            "TF_CUDNN_VERSION": leading(cudnn, 1),
+            "TF_CUDA_COMPUTE_CAPABILITIES": capabilities,
+            "TF_CUDA_PATHS": f"{toolkit},${{CUDNN}}",
+            "CUDA_TOOLKIT_PATH": toolkit,
+            "CUDNN_INSTALL_PATH": "${CUDNN}",
+        }
+    draft.environment |= settings
+
+
+def _spelled(asked: str | None, version: str, spellings: dict[str, str]) -> str:
+    if asked and asked.count(".") >= 2:
+        return asked
+    return spellings.get(version) or leading(f"{version}.0.0", 3)

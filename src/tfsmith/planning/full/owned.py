@@ -1,0 +1,126 @@
+"""The versions of the tools that the user brings."""
+
+import os
+import re
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfsmith import process
+from tfsmith.errors import TfsmithError, UsageError
+from tfsmith.spec import Spec
+
+_HEADER_FOLDERS = ("include", "include/*-linux-gnu", "targets/*/include", ".")
+_BAZELISK_SIZE_LIMIT = 30 << 20
+_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Owned:
+    path: str
+    version: str | None
+    """`None` if the path is on another machine. A compiler's is such as "gcc 9.4"."""
+
+
+@dataclass(frozen=True)
+class OwnTools:
+    bazel: Owned | None = None
+    compiler: Owned | None = None
+    cuda: Owned | None = None
+    cudnn: Owned | None = None
+    conda_style_cuda: bool = False
+
+
+def inspect_tools(spec: Spec, *, elsewhere: bool) -> OwnTools:
+    """`elsewhere` means that the build is for another machine, where alone a path need exist."""
+
+    def inspect(option: str, path: Path | None, read: Callable[[Path], str]) -> Owned | None:
+        if path is None:
+            return None
+        path = path.absolute()
+        if not path.exists() and elsewhere:
+            return Owned(str(path), None)
+        if not path.exists():
+            raise UsageError(f"{option}: {path} does not exist", hint="Check the path.")
+        return Owned(str(path), read(path))
+
+    toolkit = spec.cuda_path if spec.cuda != "none" else None
+    cudnn = spec.cudnn_path if spec.cuda != "none" else None
+    if toolkit and not cudnn and _header(toolkit, "cudnn.h"):
+        cudnn = toolkit
+    return OwnTools(
+        bazel=inspect("--bazel", spec.bazel, _bazel_version),
+        compiler=inspect("--compiler", spec.compiler, _compiler_version),
+        cuda=inspect("--cuda-path", toolkit, _cuda_version),
+        cudnn=inspect("--cudnn-path", cudnn, _cudnn_version),
+        conda_style_cuda=bool(toolkit and (toolkit / "conda-meta").is_dir()),
+    )
+
+
+def _answer(program: Path, *arguments: str) -> str:
+    if not (program.is_file() and os.access(program, os.X_OK)):
+        return ""
+    with suppress(TfsmithError):
+        result = process.run([program, *arguments], cwd=Path("/"), check=False, timeout=_SECONDS)
+        return result.stdout + result.stderr
+    return ""
+
+
+def _bazel_version(program: Path) -> str:
+    small = program.is_file() and program.stat().st_size < _BAZELISK_SIZE_LIMIT
+    if small and b"BAZELISK_" in program.read_bytes():
+        raise UsageError(
+            f"--bazel {program} is Bazelisk, which has no version of its own",
+            hint="Leave out --bazel: tfsmith fetches the right Bazel, as Bazelisk would.",
+        )
+    label = ""
+    # Bazel's executable is also a zip archive. Early ones know no --version.
+    with suppress(OSError, KeyError, zipfile.BadZipFile), zipfile.ZipFile(program) as archive:
+        label = f"bazel {archive.read('build-label.txt').decode(errors='replace')}"
+    if found := re.search(r"^bazel (\d+\.\d+\.\d+)", label or _answer(program, "--version"), re.M):
+        return found[1]
+    raise UsageError(
+        f"--bazel {program} does not report a version of Bazel",
+        hint="Give the path of a released Bazel, or leave --bazel out to have one fetched.",
+    )
+
+
+def _compiler_version(program: Path) -> str:
+    """`-v` is used because `--version` calls GCC by whatever name it was started under."""
+    answer = _answer(program, "-v")
+    if found := re.search(r"\b(gcc|clang|LLVM) version (\d+\.\d+)", answer):
+        return f"{'gcc' if found[1] == 'gcc' else 'clang'} {found[2]}"
+    raise UsageError(
+        f"--compiler {program} does not report a version of GCC or Clang",
+        hint="Give the path of the gcc or clang program itself.",
+    )
+
+
+def _cuda_version(toolkit: Path) -> str:
+    if found := re.search(r"release (\d+\.\d+)", _answer(toolkit / "bin/nvcc", "--version")):
+        return found[1]
+    raise UsageError(
+        f"--cuda-path {toolkit} has no bin/nvcc that reports a version",
+        hint="Give the toolkit's top folder, such as /usr/local/cuda-11.8. The libraries alone, "
+        "as in the cudatoolkit package, cannot compile.",
+    )
+
+
+def _cudnn_version(folder: Path) -> str:
+    for name in ("cudnn_version.h", "cudnn.h"):
+        if header := _header(folder, name):
+            text = header.read_text(errors="replace")
+            parts = [re.search(rf"define\s+CUDNN_{p}\s+(\d+)", text) for p in ("MAJOR", "MINOR")]
+            if parts[0] and parts[1]:
+                return f"{parts[0][1]}.{parts[1][1]}"
+    raise UsageError(
+        f"--cudnn-path {folder} has no cudnn.h that states a version",
+        hint="Give the folder that holds cuDNN's include and lib folders.",
+    )
+
+
+def _header(folder: Path, name: str) -> Path | None:
+    found = (path for place in _HEADER_FOLDERS for path in folder.glob(f"{place}/{name}"))
+    return next((path for path in found if path.is_file()), None)

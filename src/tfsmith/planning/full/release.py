@@ -1,0 +1,128 @@
+"""Which release to build, and what rules one out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from packaging.version import Version
+
+from tfsmith.errors import UsageError
+from tfsmith.planning.full.cuda import cuda_versions
+from tfsmith.planning.full.owned import OwnTools
+from tfsmith.planning.request import CUDA_FIELDS, Request, listed, refusal, wants_cuda, without
+from tfsmith.releases import Release, all_releases, find_release
+from tfsmith.releases.checkout import read_checkout
+from tfsmith.releases.tools import tool_facts
+from tfsmith.releases.versions import leading, nearest, within
+from tfsmith.spec import Spec
+
+
+@dataclass(frozen=True)
+class _Conflict:
+    problem: str
+    change: dict[str, object]
+    """The settings that would remove it for this release. Empty if none would."""
+
+
+def choose_release(request: Request, own: OwnTools, warnings: list[str]) -> tuple[Release, str]:
+    spec = request.spec
+    _refuse_for_every_release(request)
+    fitting = [each for each in all_releases() if not any(_conflicts(request, own, each))]
+    if spec.source:
+        checkout = read_checkout(spec.source, spec.tf)
+        release, reason = checkout.release, f"what {spec.source} says it is"
+        if release.series != checkout.like.series:
+            warnings.append(
+                f"tfsmith does not know TensorFlow {release.series}: what the checkout does not "
+                f"state is taken from {checkout.like.series}"
+            )
+    elif spec.tf:
+        release = find_release(spec.tf)
+        exact = str(release.version) in spec.tf
+        reason = "as asked" if exact else f"the newest release of {release.series}"
+    else:
+        tested = [each for each in fitting if cuda_versions(spec, own, each)[0] == each.cuda]
+        release = (tested or fitting or all_releases())[-1]
+        reason = "the newest that suits the request"
+    if conflicts := list(_conflicts(request, own, release)):
+        raise _refusal(spec, release, conflicts, [] if spec.source else fitting)
+    return release, reason
+
+
+def _refuse_for_every_release(request: Request) -> None:
+    spec, target = request.spec, request.target
+    if target.libc == "musl":
+        static = without(spec, "tf", "source", "patches", *CUDA_FIELDS).but(want=("static",))
+        raise refusal(f"TensorFlow's own build needs glibc, and {target.name} has musl", static)
+    if wants_cuda(spec) and target.os == "macos":
+        raise refusal(
+            "no release from 1.7 on has CUDA on macOS",
+            without(spec, *CUDA_FIELDS),
+            spec.but(target="linux-x86_64", cpu=None),
+        )
+
+
+def _conflicts(request: Request, own: OwnTools, release: Release) -> Iterator[_Conflict]:
+    spec, target = request.spec, request.target
+    platform = tool_facts().platform[target.platform]
+    name = f"TensorFlow {release.version}"
+    if not within(release.version, platform.releases):
+        yield _Conflict(f"{name} is older than {target.platform}", {})
+        return
+    pythons = usable_pythons(release, target.platform)
+    if spec.python and leading(spec.python, 2) not in pythons and spec.python != "3":
+        where = "" if pythons == list(release.pythons) else f" on {target.platform}"
+        yield _Conflict(
+            f"{name} builds{where} with Python {listed(pythons, 'or')}, not {spec.python}",
+            {"python": nearest(spec.python, pythons)},
+        )
+    if "java" in request.want and "java" not in release.traits:
+        rest = tuple(product for product in request.want if product != "java")
+        yield _Conflict(f"{name} no longer has the Java bindings", {"want": rest or ("c",)})
+    if wants_cuda(spec):
+        yield from _cuda_conflicts(request, own, release)
+
+
+def usable_pythons(release: Release, platform: str) -> list[str]:
+    """The release's Pythons that conda-forge has. It never had 3.3."""
+    oldest = Version(tool_facts().platform[platform].oldest_python)
+    found = [python for python in release.pythons if Version(python) >= oldest and python != "3.3"]
+    return found or list(release.pythons)
+
+
+def _cuda_conflicts(request: Request, own: OwnTools, release: Release) -> Iterator[_Conflict]:
+    facts, spec = tool_facts(), request.spec
+    name, plausible = f"TensorFlow {release.version}", facts.plausible_for(release.series)
+    cuda, cudnn = cuda_versions(spec, own, release)
+    tested = {"cuda": release.cuda, "cudnn": None, "cuda_path": None, "cudnn_path": None}
+    if cuda not in facts.cuda_versions() or not within(cuda, plausible.cuda):
+        problem = f"{name} was tested with CUDA {release.cuda}, and cannot use {cuda}"
+        yield _Conflict(problem, dict(tested))
+        return
+    toolkit = facts.toolkit_for(cuda)
+    # A bare major version stands for the newest of that major.
+    newest = cudnn if "." in cudnn else f"{cudnn}.99"
+    for user, span in ((name, plausible.cudnn), (f"CUDA {cuda}", toolkit.cudnn)):
+        if not within(newest, span):
+            problem = f"{user} cannot use cuDNN {cudnn}"
+            yield _Conflict(problem, {"cudnn": None, "cudnn_path": None})
+            break
+    capabilities = spec.gpu_arch or request.target.gpu_archs or ()
+    if foreign := [each for each in capabilities if not within(each, toolkit.capabilities)]:
+        kept = tuple(each for each in capabilities if each not in foreign)
+        yield _Conflict(
+            f"CUDA {cuda} cannot compile for compute capability {listed(foreign, 'or')}",
+            {"gpu_arch": kept or toolkit.default_capabilities[-1:]},
+        )
+
+
+def _refusal(
+    spec: Spec, release: Release, conflicts: list[_Conflict], fitting: list[Release]
+) -> UsageError:
+    offers = []
+    if all(conflict.change for conflict in conflicts):
+        offers.append(spec.but(**{k: v for each in conflicts for k, v in each.change.items()}))
+    older = [each for each in fitting if each.version < release.version]
+    newer = [each for each in fitting if each.version > release.version]
+    offers += [spec.but(tf=str(each.version)) for each in older[-1:] + newer[:1]]
+    problem = "; ".join(conflict.problem for conflict in conflicts)
+    return refusal(problem, *(offers or [without(spec, "tf", "source", "python")]))

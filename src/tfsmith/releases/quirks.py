@@ -1,0 +1,75 @@
+"""What particular releases need beyond their tools, each with its reason."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from tfsmith.datafiles import Record, load
+from tfsmith.releases.release import Number, Release, Trait
+from tfsmith.releases.versions import Range, within
+from tfsmith.spec import Product
+from tfsmith.targets.target import OperatingSystem
+
+
+@dataclass(frozen=True)
+class Situation:
+    release: Release
+    os: OperatingSystem
+    want: tuple[Product, ...]
+    versions: dict[str, str]
+    """Of those among python, cuda, gcc and clang that the build uses."""
+
+
+class Quirk(Record):
+    name: str
+    reason: str
+
+    # It applies when all of these hold.
+    releases: Range = ""
+    trait: Trait | None = None
+    os: OperatingSystem | None = None
+    want: tuple[Product, ...] = ()
+    """Any of them."""
+    tools: dict[Literal["python", "cuda", "gcc", "clang"], Range] = Field(default_factory=dict)
+
+    # What it does.
+    flags: tuple[str, ...] = ()
+    library_flags: tuple[str, ...] = ()
+    """For the C, C++ and Java libraries only, which then get a Bazel run of their own."""
+    environment: dict[str, str] = Field(default_factory=dict)
+    packages: tuple[str, ...] = ()
+    """From conda-forge, beside the build's Python."""
+    bazel: Number | None = None
+    bazel_max: Number | None = None
+    private_cuda: bool = False
+    warning: bool = False
+    """The reason is shown as a warning."""
+
+    def applies(self, situation: Situation) -> bool:
+        versions = situation.versions
+        return (
+            within(situation.release.version, self.releases)
+            and self.trait in (None, *situation.release.traits)
+            and self.os in (None, situation.os)
+            and (not self.want or any(product in situation.want for product in self.want))
+            and all(
+                tool in versions and within(versions[tool], span)
+                for tool, span in self.tools.items()
+            )
+        )
+
+
+class _Table(Record):
+    quirk: tuple[Quirk, ...]
+
+
+@cache
+def all_quirks() -> tuple[Quirk, ...]:
+    return load(_Table, Path(__file__).with_suffix(".toml")).quirk
+
+
+def quirks_for(situation: Situation) -> list[Quirk]:
+    return [quirk for quirk in all_quirks() if quirk.applies(situation)]

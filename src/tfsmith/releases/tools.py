@@ -1,0 +1,69 @@
+"""Facts about the tools themselves: what exists for which platform, and what goes with what."""
+
+from functools import cache
+from pathlib import Path
+
+from tfsmith.datafiles import Record, load
+from tfsmith.releases.release import Number
+from tfsmith.releases.versions import Range, within
+
+
+class Platform(Record):
+    conda: str
+    """conda-forge's name for it."""
+    releases: Range
+    """Those that can be built for it."""
+    official_wheels: Range
+    oldest_python: Number
+    oldest_bazel: Number
+    """Of those that Bazel's makers publish for it."""
+
+
+class Gcc(Record):
+    version: Number
+    glibcxx: Number
+    """What its programs can need of libstdc++."""
+    own_glibc: Number | None = None
+    """Set if the package carries a sysroot, and takes no other."""
+
+
+class Toolkit(Record):
+    versions: tuple[Number, ...]
+    newest_gcc: int
+    capabilities: Range
+    default_capabilities: tuple[Number, ...]
+    cudnn: Range
+    conda_cudnn: Number | None = None
+    """The one to take from conda-forge for this toolkit."""
+
+
+class Plausible(Record):
+    releases: Range
+    cuda: Range
+    cudnn: Range
+
+
+class Tools(Record):
+    conda_bazels: tuple[Number, ...]
+    conda_cuda: Range
+    cuda_packages: tuple[str, ...]
+    hermetic_cuda: dict[Number, Number]
+    hermetic_cudnn: dict[Number, Number]
+    platform: dict[str, Platform]
+    gcc: tuple[Gcc, ...]
+    toolkit: tuple[Toolkit, ...]
+    plausible: tuple[Plausible, ...]
+
+    def toolkit_for(self, cuda: str) -> Toolkit:
+        return next(toolkit for toolkit in self.toolkit if cuda in toolkit.versions)
+
+    def cuda_versions(self) -> list[str]:
+        return [version for toolkit in self.toolkit for version in toolkit.versions]
+
+    def plausible_for(self, series: str) -> Plausible:
+        return next(row for row in self.plausible if within(series, row.releases))
+
+
+@cache
+def tool_facts() -> Tools:
+    return load(Tools, Path(__file__).with_suffix(".toml"))
