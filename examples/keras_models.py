@@ -51,7 +51,11 @@ def transformer() -> tuple[keras.Model, np.ndarray]:
         hidden = layers.Dense(4 * WIDTH, activation="gelu")(x)
         x = layers.LayerNormalization(epsilon=1e-6)(x + layers.Dense(WIDTH)(hidden))
     scores = layers.Dense(16, activation="softmax")(layers.GlobalAveragePooling1D()(x))
-    return keras.Model(tokens, scores), np.random.randint(0, VOCABULARY, (1, TOKENS), np.int32)
+    model = keras.Model(tokens, scores)
+    for weight in model.weights:
+        if "bias" in weight.name or "beta" in weight.name:  # Zeros would be optimised away.
+            weight.assign(np.random.normal(0, 0.05, weight.shape))
+    return model, np.random.randint(0, VOCABULARY, (1, TOKENS), np.int32)
 
 
 def frozen_graph(model: keras.Model) -> bytes:

@@ -1,7 +1,10 @@
 """Putting several models through the worker, with as few starts of TensorFlow as they allow."""
 
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from tfsmith.context import Context
 from tfsmith.errors import TfsmithError, UsageError
@@ -18,7 +21,7 @@ def work(context: Context, readers: Mapping[Path, Official]) -> None:
 
     def run(opened_by_newest: Sequence[Path], folders: Sequence[Path]) -> None:
         _run(context, newest, "open", opened_by_newest)
-        _run(context, runtime, "finish", [f for f in folders if not (f / job.FAILURE).exists()])
+        _run(context, runtime, "finish", folders)
 
     run([folder for folder, reader in readers.items() if reader == newest], list(readers))
     # Some tools drop a graph's version, so its age shows only when it is read.
@@ -28,14 +31,11 @@ def work(context: Context, readers: Mapping[Path, Official]) -> None:
     run(again, again)
 
 
-def failure(folder: Path, model: Path) -> TfsmithError | None:
-    if not (folder / job.FAILURE).exists():
-        return None
-    found = job.read_json(folder / job.FAILURE)
+def failure(found: Mapping[str, Any], model: Path) -> TfsmithError:
+    """The error for what a job's failure file holds. `--debug` shows the worker's traceback."""
     kind = UsageError if found["status"] == UsageError.exit_status else TfsmithError
     error = kind(f"{model}: {found['message']}", hint=found["hint"])
-    if found.get("traceback"):
-        error.add_note(found["traceback"])
+    error.add_note(found.get("traceback", ""))
     return error
 
 
@@ -46,18 +46,24 @@ def _wants_newer(folder: Path) -> bool:
 
 def _run(context: Context, release: Official, goal: str, folders: Sequence[Path]) -> None:
     """A model that kills the worker fails alone: a new worker takes the ones after it."""
-    if folders:
-        release.interpreter(context)  # Its progress comes before ours.
     product = job.FROZEN if goal == "open" else job.RESULT
-    while folders:
-        count = "the model" if len(folders) == 1 else f"{len(folders)} models"
+
+    def unfinished() -> list[Path]:
+        return [f for f in folders if not (f / product).exists() and not (f / job.FAILURE).exists()]
+
+    while todo := unfinished():
+        count = "the model" if len(todo) == 1 else f"{len(todo)} models"
         verb = "Opening" if goal == "open" else "Preparing"
+        release.interpreter(context)  # Its progress comes before ours.
         try:
-            with context.reporter.task(f"{verb} {count} with TensorFlow {release.version}"):
-                release.run(context, _WORKER, goal, *folders)
+            with (
+                context.reporter.task(f"{verb} {count} with TensorFlow {release.version}") as show,
+                _each_second(lambda: show(len(folders) - len(unfinished()), len(folders), "done")),
+            ):
+                release.run(context, _WORKER, goal, *todo)
             return
         except CommandError as error:
-            left = [f for f in folders if not any((f / n).exists() for n in (product, job.FAILURE))]
+            left = unfinished()
             if not left:
                 return
             if not (left[0] / job.STARTED).exists():
@@ -71,4 +77,20 @@ def _run(context: Context, release: Official, goal: str, folders: Sequence[Path]
                 "hint": "Signal 9 means too little memory. Otherwise, export the model again.",
             }
             job.write_json(left[0] / job.FAILURE, crash)
-            folders = left[1:]
+
+
+@contextmanager
+def _each_second(action: Callable[[], None]) -> Iterator[None]:
+    stop = threading.Event()
+
+    def repeat() -> None:
+        while not stop.wait(1):
+            action()
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()

@@ -10,10 +10,9 @@ from pathlib import Path
 
 from tfsmith.errors import UsageError
 from tfsmith.models import wire
-from tfsmith.models.job import Kind
+from tfsmith.models.job import MAX_GRAPH_BYTES, Kind
 from tfsmith.text import encoding_of, read_text
 
-MAX_GRAPH_BYTES = (1 << 31) - 1  # Protobuf's own limit.
 ACCEPTED = "tfsmith takes a SavedModel folder, a frozen .pb or .pbtxt, or a .keras or .h5 file."
 EXPORT_CHECKPOINT = "Restore it with the model's own code, and export that as a SavedModel."
 
@@ -39,7 +38,9 @@ _COMMENTS = r"(?:\s|#[^\n]*+)*+"
 _GRAPH_TEXT = re.compile(_COMMENTS + r"(node|library|versions)\s*:?\s*[{<\[]")
 _SAVED_MODEL_TEXT = re.compile(_COMMENTS + r"(saved_model_schema_version|meta_graphs)\b")
 # A node starts with its name, and the short name of its op follows.
-_FIRST_NODE = re.compile(rb"\n[\x80-\xff]*[\0-\x7f]\n[\x80-\xff]?[\0-\x7f][ -~]+\x12.[A-Z_]", re.S)
+_NODE = rb"\n[\x80-\xff]?[\0-\x7f][ -~]+\x12.[A-Z_]"
+_LENGTH = rb"[\x80-\xff]*[\0-\x7f]"
+_SCHEMA_VERSION_1 = b"\x08\x01\x12"
 
 
 @dataclass(frozen=True)
@@ -79,12 +80,15 @@ def damaged(path: Path, what: str) -> UsageError:
 
 def _protobuf(path: Path, data: mmap.mmap) -> Format | None:
     whole = range(len(data))
-    if _FIRST_NODE.match(data[:4096]):
+    # How it starts tells even a truncated file. Other writers order the fields differently.
+    if re.match(b"\n" + _LENGTH + _NODE, data[:4096], re.DOTALL) or _has_node(data, 1):
         found, what, versions = Format("graph"), "a GraphDef", [4]
-    elif data[:3] == b"\x08\x01\x12" and b"\n" in data[4:9]:
+    elif data[:3] == _SCHEMA_VERSION_1 or _has_node(data, 2, 2, 1):
         found, what, versions = Format("saved-model"), "a SavedModel's graph", [2, 2, 4]
     elif _is_onnx(path, data):
         raise UsageError(f"{path} is an ONNX model", hint=_CONVERT)
+    elif _has_node(data, 2, 1):
+        raise UsageError(f"{path} is a checkpoint's graph, not a model", hint=EXPORT_CHECKPOINT)
     else:
         return None
     if len(data) > MAX_GRAPH_BYTES:
@@ -96,6 +100,14 @@ def _protobuf(path: Path, data: mmap.mmap) -> Format | None:
     except wire.MalformedError as error:
         raise damaged(path, what) from error
     return Format(found.kind, producer if isinstance(producer, int) else 0)
+
+
+def _has_node(data: mmap.mmap, *path: int) -> bool:
+    try:
+        op = wire.find(data, range(len(data)), *path, 2)
+    except wire.MalformedError:
+        return False
+    return isinstance(op, range) and bool(re.fullmatch(rb"[A-Z_]\w*", data[op.start : op.stop]))
 
 
 def _is_onnx(path: Path, data: mmap.mmap) -> bool:

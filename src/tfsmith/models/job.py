@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 Kind = Literal["saved-model", "graph", "graph-text", "keras", "h5"]
 
+MAX_GRAPH_BYTES = (1 << 31) - 1  # Protobuf's own limit.
+
 JOB = "job.json"
 STARTED = "started"
 """There while the worker has this model in hand, to tell which one killed it."""

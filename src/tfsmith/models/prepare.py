@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from tfsmith.bundle.manifest import ModelEntry
 from tfsmith.cache import remove_tree
@@ -77,7 +78,12 @@ def prepare_each(context: Context, spec: Spec) -> list[PreparedModel | TfsmithEr
     requests = _requests(spec)
     missing = {r.key: r for r in requests if not context.cache.has(_KIND, r.key)}
     failures = _fill_cache(context, missing) if missing else {}
-    return [failures.get(r.key) or _load(context.cache.root / _KIND / r.key, r) for r in requests]
+    return [
+        batch.failure(failures[request.key], request.file.path)
+        if request.key in failures
+        else _load(context.cache.root / _KIND / request.key, request)
+        for request in requests
+    ]
 
 
 def install_models(prepared: Sequence[PreparedModel], staging: Path) -> None:
@@ -124,7 +130,8 @@ def _worker_digest() -> str:
     return tree_digest(package, [*package.glob("worker/*.py"), *shared])
 
 
-def _fill_cache(context: Context, requests: Mapping[str, _Request]) -> dict[str, TfsmithError]:
+def _fill_cache(context: Context, requests: Mapping[str, _Request]) -> dict[str, Any]:
+    """Returns what the worker said of each request that failed."""
     failures = {}
     name = cache_key(sorted(requests))
     scratch = context.cache.folder("scratch") / f"models-{name}"
@@ -140,8 +147,8 @@ def _fill_cache(context: Context, requests: Mapping[str, _Request]) -> dict[str,
         finally:
             # After Ctrl-C too, so that the models already done are not done again.
             for folder, request in todo.items():
-                if error := batch.failure(folder, request.file.path):
-                    failures[request.key] = error
+                if (folder / job.FAILURE).exists():
+                    failures[request.key] = job.read_json(folder / job.FAILURE)
                 elif (folder / job.RESULT).exists():
                     _keep(context, folder, request.key)
             remove_tree(scratch)

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from tfsmith.errors import UsageError
-
+OPT_IN = "If you trust the model, add --allow-model-code."
 PYTHON_OPS = frozenset({"PyFunc", "PyFuncStateless", "EagerPyFunc"})
 
 _OUTWARD_OPS = re.compile(
@@ -68,10 +67,3 @@ def _code_in(item: dict[str, Any]) -> str | None:
         if op in PYTHON_OPS or op == "PrintV2" or reaches_outside(op):
             return f"the op {op}"
     return None
-
-
-def refusal(what: str) -> UsageError:
-    return UsageError(
-        f"loading it would run code from the model: {what}",
-        hint="If you trust the model, add --allow-model-code.",
-    )

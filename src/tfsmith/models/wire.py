@@ -9,11 +9,7 @@ _FIXED_SIZES = {1: 8, 5: 4}
 
 
 class MalformedError(ValueError):
-    """The bytes are not a protobuf message."""
-
-
-class TruncatedError(MalformedError):
-    """A field runs past the end."""
+    """The bytes are not a protobuf message, or not all of one."""
 
 
 def fields(data: Data, span: range) -> Iterator[tuple[int, int | range]]:
@@ -33,7 +29,7 @@ def fields(data: Data, span: range) -> Iterator[tuple[int, int | range]]:
         else:
             size = _FIXED_SIZES[wire_type]
         if position + size > span.stop:
-            raise TruncatedError
+            raise MalformedError
         yield number, range(position, position + size)
         position += size
 
@@ -52,7 +48,7 @@ def _varint(data: Data, position: int, end: int) -> tuple[int, int]:
     value = 0
     for shift in range(0, 70, 7):
         if position >= end:
-            raise TruncatedError
+            raise MalformedError
         byte = data[position]
         position += 1
         value |= (byte & 0x7F) << shift

@@ -9,7 +9,7 @@ from keras import layers
 
 
 def keras3(out):
-    """Inputs and outputs in dictionaries, and a batch norm that Keras 3 spells out as arithmetic."""
+    """Inputs and outputs in dictionaries, and a batch norm that is spelt out as arithmetic."""
     inputs = {"image": keras.Input([8, 8, 3]), "extra": keras.Input([4])}
     x = layers.BatchNormalization()(layers.Conv2D(4, 3)(inputs["image"]))
     features = layers.GlobalAveragePooling2D()(layers.ReLU()(x)) + inputs["extra"]

@@ -1,15 +1,18 @@
 """From a loaded model to one graph that needs no checkpoint, asset or function call."""
 
+from pathlib import Path
+
 import tensorflow as tf
 
 from tfsmith.errors import UsageError
 from tfsmith.models.worker import fit, grappler, state, tidy
 from tfsmith.models.worker.frozen import Frozen
-from tfsmith.models.worker.graph import Graph, rewrite, tensor_of, type_of
+from tfsmith.models.worker.graph import rewrite, tensor_of, type_of
 from tfsmith.models.worker.original import Original, Session
+from tfsmith.models.worker.ports import PLACEHOLDERS
 
 
-def freeze(original: Original, session: Session) -> Frozen:
+def freeze(original: Original, session: Session, folder: Path) -> Frozen:
     """Takes over `original.graph`. `session` must be fresh: its state becomes the model's first."""
     frozen = _with_own_ends(original)
     _settle_placeholders(frozen)
@@ -20,14 +23,14 @@ def freeze(original: Original, session: Session) -> Frozen:
     state.embed(frozen, session)
     tidy.strip_annotations(frozen.graph)
     tidy.drop_needless_waits(frozen)
-    state.embed_files(frozen)
+    state.embed_files(frozen, folder)
     fit.strip_defaults(frozen.graph)
     return frozen
 
 
 def _with_own_ends(original: Original) -> Frozen:
     """A signature may name any tensor. Give each its own node, which no later edit touches."""
-    graph: Graph = original.graph
+    graph = original.graph
     inputs, outputs, fed = {}, {}, {}
     for port in original.inputs:
         dtype, shape = tf.as_dtype(port.dtype), tf.TensorShape(port.shape)
@@ -48,7 +51,7 @@ def _with_own_ends(original: Original) -> Frozen:
 def _settle_placeholders(frozen: Frozen) -> None:
     for node in frozen.graph.with_op("PlaceholderWithDefault"):
         rewrite(node, "Identity", node.input[:1], T=type_of(node, "dtype"))
-    for node in frozen.graph.with_op("Placeholder", "PlaceholderV2"):
+    for node in frozen.graph.with_op(*PLACEHOLDERS):
         if node.name not in frozen.roots:
             raise UsageError(
                 f"the outputs need the placeholder {node.name}, which the signature does not feed",

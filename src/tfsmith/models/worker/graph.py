@@ -88,6 +88,12 @@ class Graph:
         graph_def.versions.producer = self.producer
         return graph_def
 
+    def imported(self) -> Any:
+        """As a `tf.Graph`, which TensorFlow has validated and has inferred shapes for."""
+        with tf.Graph().as_default() as graph:
+            tf.import_graph_def(self.to_proto(), name="")
+        return graph
+
     def add(self, name: str, op: str, inputs: Iterable[str] = (), **attributes: Any) -> Node:
         """A new node, under `name` or the nearest name that is free."""
         node = tf.compat.v1.NodeDef(name=free_name(name, self.nodes))
@@ -121,7 +127,10 @@ class Graph:
                 node.input[:] = [edges.get(edge, edge) for edge in node.input]
 
     def prune(self, roots: Iterable[str]) -> None:
-        """Keep what `roots` need, inputs first, in an order that the graph's shape decides."""
+        self.nodes = self.needed_for(roots)
+
+    def needed_for(self, roots: Iterable[str]) -> dict[str, Node]:
+        """What `roots` need, inputs first, in an order that the graph's shape decides."""
         kept: dict[str, Node] = {}
         seen = set()
         stack = [(node_of(root), False) for root in reversed(list(roots))]
@@ -140,7 +149,7 @@ class Graph:
                 edges = [*data_inputs(node), *sorted(control_inputs(node))]
                 stack.append((name, True))
                 stack.extend((node_of(edge), False) for edge in reversed(edges))
-        self.nodes = kept
+        return kept
 
     def functions(self) -> list[Any]:
         """The library's functions that the graph can reach, in the order that it reaches them."""

@@ -26,6 +26,11 @@ def inline(frozen: Frozen) -> None:
     for node in nodes:
         if node.op in _CONTROL_FLOW:
             node.attr["_lower_using_switch_merge"].b = True
+        elif node.op == "BatchFunction":  # TensorFlow Serving's: a call, batched across requests.
+            node.op = "StatefulPartitionedCall"
+            node.attr["Tin"].list.type.extend(node.attr["Tcaptured"].list.type)
+            for name in set(node.attr) - {"f", "Tin", "Tout"}:
+                del node.attr[name]
     _optimise(frozen, function_optimization=_Config.AGGRESSIVE)
 
 

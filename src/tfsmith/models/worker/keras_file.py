@@ -10,9 +10,10 @@ from typing import Any
 import tensorflow as tf
 
 from tfsmith.errors import UsageError
-from tfsmith.models import names, safety
+from tfsmith.models import safety
 from tfsmith.models.compare import Array, storable
-from tfsmith.models.job import Job
+from tfsmith.models.job import Job, Port
+from tfsmith.models.worker import ports
 from tfsmith.models.worker.original import Original
 from tfsmith.models.worker.reference import summary
 from tfsmith.models.worker.saved_model import open_saved_model
@@ -24,33 +25,51 @@ _EXPORT = "Export it as a SavedModel where its code is at hand: model.export('fo
 def open_keras(path: Path, job: Job, scratch: Path) -> Original:
     """The graph comes from an export of the model. The reference comes from Keras itself."""
     if not job.allow_model_code and (code := _code_in(path, job)):
-        raise safety.refusal(code)
-    model = _load(path, job, scratch)
-    specs, structure = _input_specs(model)
+        raise UsageError(
+            f"loading it would run code: {code}",
+            hint=f"{safety.OPT_IN} The code of a custom layer is not in the file. {_EXPORT}",
+        )
+    model = _load(path, job)
+    structure = _input_structure(model)
+    output_names: list[str] = []
 
-    def call(inputs: Mapping[str, Any]) -> dict[str, Any]:
-        arguments = tf.nest.pack_sequence_as(structure, [inputs[name] for name in specs])
-        return _named_outputs(model, model(arguments, training=False))
+    def call(*inputs: Any) -> dict[str, Any]:
+        results = model(tf.nest.pack_sequence_as(structure, inputs), training=False)
+        output_names[:] = _output_names(model, results)
+        return {_key(index): tensor for index, tensor in enumerate(tf.nest.flatten(results))}
 
-    function = tf.function(call, autograph=False).get_concrete_function(specs)
-    exported = tf.Module()
-    exported.state = [*function.variables, *_tables(model)]
-    tf.saved_model.save(
-        exported,
-        str(scratch / "export"),
-        signatures=function,
-        options=tf.saved_model.SaveOptions(experimental_custom_gradients=False),
+    specs = [
+        tf.TensorSpec(tensor.shape, tensor.dtype, _key(index))
+        for index, tensor in enumerate(tf.nest.flatten(structure))
+    ]
+    function = tf.function(call, autograph=False).get_concrete_function(*specs)
+    _export(model, function, scratch / "export")
+    opened = open_saved_model(scratch / "export", replace(job, outputs=[]))
+
+    def named(found: list[Port], names: list[str]) -> list[Port]:
+        return [replace(port, name=name) for port, name in zip(found, names, strict=True)]
+
+    inputs, outputs = ports.usable(
+        named(opened.inputs, _names(structure)), named(opened.outputs, output_names)
     )
-    opened = open_saved_model(scratch / "export", job)
+    keys = {port.name: _key(index) for index, port in enumerate(outputs)}
+    chosen = ports.chosen_outputs(job, list(keys))
+    outputs = [port for port in outputs if port.name in chosen or not chosen]
     first_state = [(variable, variable.numpy()) for variable in function.variables]
 
     def run(feeds: Mapping[str, Array]) -> dict[str, Array]:
         for variable, value in first_state:  # A stateful layer remembers the run before.
             variable.assign(value)
-        results = call({name: tf.constant(value) for name, value in feeds.items()})
-        return {port.name: storable(results[port.name].numpy()) for port in opened.outputs}
+        results = call(*(tf.constant(feeds[port.name]) for port in inputs))
+        return {port.name: storable(results[keys[port.name]].numpy()) for port in outputs}
 
-    return replace(opened, run=run)
+    used = [*opened.used_options, *(f"--outputs {name}" for name in chosen)]
+    return replace(opened, inputs=inputs, outputs=outputs, used_options=used, run=run)
+
+
+def _key(index: int) -> str:
+    """A signature key that sorts by position. An export would respell the layers' own names."""
+    return f"tensor_{index:05}"
 
 
 def _code_in(path: Path, job: Job) -> str | None:
@@ -71,16 +90,12 @@ def _code_in(path: Path, job: Job) -> str | None:
     return next(safety.code_in_keras_config(json.loads(text)), None)
 
 
-def _load(path: Path, job: Job, scratch: Path) -> Any:
+def _load(path: Path, job: Job) -> Any:
     import keras
 
-    # Keras goes by the extension, and only in lower case.
-    link = scratch / ("model" if path.is_dir() else f"model.{job.kind}")
-    link.unlink(missing_ok=True)
-    link.symlink_to(path)
     keras.backend.clear_session()
     try:
-        return keras.models.load_model(str(link), compile=False, safe_mode=not job.allow_model_code)
+        return keras.models.load_model(str(path), compile=False, safe_mode=not job.allow_model_code)
     except Exception as error:  # Keras raises every kind.
         cause: BaseException = error
         while cause.__context__:  # The outer ones repeat the whole configuration.
@@ -90,44 +105,39 @@ def _load(path: Path, job: Job, scratch: Path) -> Any:
         ) from error
 
 
-def _input_specs(model: Any) -> tuple[dict[str, Any], Any]:
-    """The inputs by name, and the list, dictionary or single tensor that the model takes."""
+def _export(model: Any, function: Any, folder: Path) -> None:
+    """Only the function and its state: saving the model itself would trace each layer again."""
+    resource = tf.saved_model.experimental.TrackableResource
+    parts = tf.train.TrackableView(model).descendants()
+    holder = tf.Module()
+    holder.state = [*function.variables, *(part for part in parts if isinstance(part, resource))]
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(holder, str(folder), signatures=function, options=options)
+
+
+def _input_structure(model: Any) -> Any:
+    """The model's symbolic inputs: one tensor, or the list or dictionary that it takes."""
     inputs = getattr(model, "inputs", None)
     if not inputs:
         raise UsageError("the Keras model does not record the shape of its inputs", hint=_EXPORT)
     nested = (getattr(model, name, None) for name in ("_inputs_struct", "_nested_inputs"))
-    structure = next((found for found in nested if found is not None), inputs[0])
-    tensors = tf.nest.flatten(structure)
-    wanted = list(structure) if _is_flat_dict(structure) else [_layer_name(t) for t in tensors]
-    chosen = names.input_names(sorted(wanted) if _is_flat_dict(structure) else wanted)
-    specs = {
-        name: tf.TensorSpec(tensor.shape, tensor.dtype, name=name)
-        for name, tensor in zip(chosen, tensors, strict=True)
-    }
-    return specs, structure
+    return next((found for found in nested if found is not None), inputs[0])
 
 
-def _named_outputs(model: Any, results: Any) -> dict[str, Any]:
-    tensors = tf.nest.flatten(results)
+def _output_names(model: Any, results: Any) -> list[str]:
     if _is_flat_dict(results):
-        wanted = sorted(results)
-    elif hasattr(model, "layers") and type(model).__name__ == "Sequential":
-        wanted = [model.layers[-1].name] * len(tensors)
-    else:
-        wanted = [_layer_name(tensor) for tensor in model.outputs]
-    return dict(zip(names.output_names(wanted), tensors, strict=True))
+        return sorted(results)
+    if type(model).__name__ == "Sequential":
+        return [model.layers[-1].name] * len(tf.nest.flatten(results))
+    return _names(model.outputs)
+
+
+def _names(structure: Any) -> list[str]:
+    """A dictionary's keys, or else the layers that the symbolic tensors come from."""
+    if _is_flat_dict(structure):
+        return sorted(structure)
+    return [tensor._keras_history[0].name for tensor in tf.nest.flatten(structure)]
 
 
 def _is_flat_dict(structure: Any) -> bool:
     return isinstance(structure, Mapping) and len(structure) == len(tf.nest.flatten(structure))
-
-
-def _layer_name(tensor: Any) -> str:
-    return str(tensor._keras_history[0].name)
-
-
-def _tables(model: Any) -> list[Any]:
-    found = tf.train.TrackableView(model).descendants()
-    return [
-        item for item in found if isinstance(item, tf.saved_model.experimental.TrackableResource)
-    ]

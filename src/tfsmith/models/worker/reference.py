@@ -1,7 +1,7 @@
 """Official TensorFlow's outputs on the original model, which the bundle must later match."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from tfsmith.errors import UsageError
 from tfsmith.models import job
-from tfsmith.models.compare import Array, compare, is_blank
+from tfsmith.models.compare import Array, Comparison, compare, is_blank
 from tfsmith.models.job import Port
 from tfsmith.models.seeded import STYLES, Style, seeded_input
 from tfsmith.models.worker.graph import Graph
@@ -89,6 +89,8 @@ def take_reference(
             reference = Reference(tf.__version__, origin, [(fed, run(fed))])
         except _REJECTIONS as error:
             reasons.append(error)
+            if isinstance(error, tf.errors.DeadlineExceededError):
+                break
             continue
         if best is None or reference.is_telling(tolerance):
             best = reference, style
@@ -117,14 +119,17 @@ def take_reference(
     return reference
 
 
-def disagreement(run: Run, reference: Reference, tolerance: float) -> str | None:
+def worst_comparison(run: Run, reference: Reference, tolerance: float) -> Comparison:
+    worst = Comparison()
     for inputs, expected in reference.cases:
-        actual: Mapping[str, Array] = run(inputs)
-        for name, value in expected.items():
-            problem = compare(value, actual[name], tolerance).problem
-            if problem and name not in reference.unstable:
-                return f"output {name} {problem}"
-    return None
+        actual = run(inputs)
+        for name in (name for name in expected if name not in reference.unstable):
+            comparison = compare(expected[name], actual[name], tolerance)
+            if comparison.problem:
+                return Comparison(f"output {name} {comparison.problem}")
+            if expected[name].dtype != np.float16:  # Its limit is not the tolerance.
+                worst = Comparison(error=max(worst.error, comparison.error))
+    return worst
 
 
 def summary(error: BaseException) -> str:

@@ -1,5 +1,6 @@
 """Moving what a session holds (variables, tables, asset files) into the graph itself."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfsmith.errors import UsageError
+from tfsmith.models.job import MAX_GRAPH_BYTES
 from tfsmith.models.worker.frozen import Frozen
 from tfsmith.models.worker.graph import (
     Graph,
@@ -20,6 +22,7 @@ from tfsmith.models.worker.graph import (
     type_of,
 )
 from tfsmith.models.worker.original import Session
+from tfsmith.models.worker.reference import summary
 
 VARIABLES = ("VarHandleOp", "VariableV2", "Variable")
 TABLES = tuple(
@@ -28,13 +31,12 @@ TABLES = tuple(
     for version in ("", "V2")
 )
 _DENSE_TABLES = ("MutableDenseHashTable", "MutableDenseHashTableV2")
-# Ops that hand their first input on, and on how many outputs.
-_CARRIERS = {"Identity": 1, "Enter": 1, "Exit": 1, "NextIteration": 1, "Merge": 1, "Switch": 2}
+# Ops that hand their first input on.
+_CARRIERS = ("Identity", "Enter", "Exit", "NextIteration", "Merge", "Switch", "_SwitchN")
 _READERS = (
     *("ReadVariableOp", "ResourceGather", "ResourceGatherNd"),
     *("VariableShape", "VarIsInitializedOp"),
 )
-_MAX_BYTES = 2_000_000_000
 
 Readers = dict[str, list[tuple[Node, int]]]
 
@@ -45,8 +47,14 @@ def embed(frozen: Frozen, session: Session) -> None:
     holders = _distinct_holders(graph)
     with session.graph.as_default():
         fetches = {node.name: _contents(node, session.graph) for node in holders}
-    values = session.run(fetches)
-    if sum(np.asarray(value).nbytes for value in tf.nest.flatten(values)) > _MAX_BYTES:
+    try:
+        values = session.run(fetches)
+    except tf.errors.OpError as error:
+        raise UsageError(
+            f"one of its variables or tables was saved with nothing in it: {summary(error)}",
+            hint="Export it as a SavedModel, after initialising its variables and tables.",
+        ) from error
+    if sum(np.asarray(value).nbytes for value in tf.nest.flatten(values)) > MAX_GRAPH_BYTES:
         raise UsageError(
             "its weights are over 2 GB, the limit of a GraphDef",
             hint="Use a smaller model, or load the SavedModel with `--from wheel --want c`.",
@@ -66,16 +74,27 @@ def embed(frozen: Frozen, session: Session) -> None:
     frozen.prune()
 
 
-def embed_files(frozen: Frozen) -> None:
-    """An asset that the model reads each time it runs would be missing on the target."""
+def embed_files(frozen: Frozen, folder: Path) -> None:
+    """An asset that the model reads each time it runs would be missing on the target.
+
+    `folder` is what the paths of the model's assets start with.
+    """
     graph = frozen.graph
     for node in graph.with_op("ReadFile"):
         source = graph.nodes[node_of(node.input[0])]
         while source.op == "Identity":
             source = graph.nodes[node_of(source.input[0])]
         if (name := graph.constant(source.name)) is not None:
-            make_constant(node, Path(name.item().decode()).read_bytes())
+            make_constant(node, Path(os.fsdecode(name.item())).read_bytes())
     frozen.prune()
+    for node in graph.with_op("Const"):
+        for text in node.attr["value"].tensor.string_val:
+            if text.startswith(os.fsencode(folder)):
+                raise UsageError(
+                    f"it opens its asset {Path(os.fsdecode(text)).name} while it runs, "
+                    "in a way that cannot be embedded in the graph",
+                    hint="Load the asset once, into a table or a constant, and export again.",
+                )
 
 
 def _distinct_holders(graph: Graph) -> list[Node]:
@@ -84,9 +103,11 @@ def _distinct_holders(graph: Graph) -> list[Node]:
     twins = {}
     for node in graph.with_op(*VARIABLES, *TABLES, *_DENSE_TABLES):
         shared = node.attr["shared_name"].s or node.name.encode()
-        kept = first.setdefault((node.op, node.attr["container"].s, shared), node).name
-        if kept != node.name:
-            twins[node.name] = kept
+        identity = (node.op, node.attr["container"].s, shared)
+        if identity in first:
+            twins[node.name] = first[identity].name
+        else:
+            first[identity] = node
     graph.redirect(twins)
     return list(first.values())
 
@@ -122,7 +143,7 @@ def _make_constant(graph: Graph, variable: Node, value: Any, readers: Readers) -
             if op in _CARRIERS and (index == 0 or op == "Merge"):
                 if node.name not in carriers:
                     carriers[node.name] = node
-                    tensors += [tensor_of(f"{node.name}:{n}") for n in range(_CARRIERS[op])]
+                    tensors += [tensor_of(f"{node.name}:{n}") for n in range(_branches(node))]
             elif node.op in _READERS:
                 users.append(node)
             elif variable.op == "VarHandleOp" or _takes_reference(node, index):
@@ -138,6 +159,12 @@ def _make_constant(graph: Graph, variable: Node, value: Any, readers: Readers) -
     for node in users:
         _read_constant(graph, node, dtype)
     return True
+
+
+def _branches(carrier: Node) -> int:
+    if carrier.op == "_SwitchN":
+        return int(carrier.attr["num_outs"].i)
+    return 2 if carrier.op.endswith("Switch") else 1
 
 
 def _takes_reference(node: Node, index: int) -> bool:

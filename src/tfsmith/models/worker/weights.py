@@ -12,7 +12,11 @@ from tfsmith.models.worker.graph import Graph, Node, control_inputs, data_inputs
 
 _CONVOLUTIONS = ("Conv2D", "DepthwiseConv2dNative")
 # Each takes its weights as input 1. The value is the lowest rank that its result can have.
-_LINEAR = {**dict.fromkeys(_CONVOLUTIONS, 4), "Conv2DBackpropInput": 4, "Conv3D": 5, "MatMul": 2}
+_LINEAR = {
+    **dict.fromkeys((*_CONVOLUTIONS, "Conv2DBackpropInput"), 4),
+    **{"Conv3D": 5, "MatMul": 2, "BatchMatMulV2": 2},
+}
+_TRANSPOSES = {"MatMul": "transpose_b", "BatchMatMulV2": "adj_y"}
 _BATCH_NORMS = ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
 
 
@@ -86,7 +90,7 @@ def fold_padding(frozen: Frozen) -> None:
             continue
         if any(rate != 1 for rate in node.attr["dilations"].list.i):
             continue
-        shapes = shapes or _imported(graph)
+        shapes = shapes or graph.imported()
         operation = shapes.get_operation_by_name(node.name)
         image, kernel = operation.inputs[0].op.inputs[0].shape, operation.inputs[1].shape
         if image.rank != 4 or not kernel.is_fully_defined():
@@ -111,12 +115,6 @@ def _same_padding(size: int | None, kernel: int, stride: int) -> list[int] | Non
     return [total // 2, total - total // 2]
 
 
-def _imported(graph: Graph) -> Any:
-    with tf.Graph().as_default() as imported:
-        tf.import_graph_def(graph.to_proto(), name="")
-    return imported
-
-
 def _is_plain(node: Node) -> bool:
     """Float32 with channels last. Narrower floats would round the folded weights visibly."""
     layout = node.attr["data_format"].s if "data_format" in node.attr else b"NHWC"
@@ -134,7 +132,8 @@ def _channel_layout(node: Node, weights: Array) -> tuple[int, ...]:
     """The shape in which one value per output channel lines up with the weights."""
     if node.op == "DepthwiseConv2dNative":
         return weights.shape[2:]
-    if node.op == "Conv2DBackpropInput" or (node.op == "MatMul" and node.attr["transpose_b"].b):
+    is_transposed = node.op in _TRANSPOSES and node.attr[_TRANSPOSES[node.op]].b
+    if is_transposed or node.op == "Conv2DBackpropInput":
         return (weights.shape[-2], 1)
     return weights.shape[-1:]
 

@@ -1,0 +1,88 @@
+"""Optimising a frozen graph as far as its results allow, in the runtime's own release."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import tensorflow as tf
+
+from tfsmith.errors import UsageError
+from tfsmith.models.compare import Array, Comparison
+from tfsmith.models.worker import fit, grappler, products, tidy, weights
+from tfsmith.models.worker.canonical import canonicalise
+from tfsmith.models.worker.frozen import Frozen
+from tfsmith.models.worker.original import new_session, run_session
+from tfsmith.models.worker.reference import Reference, summary, worst_comparison
+
+
+def _simplify(frozen: Frozen) -> None:
+    tidy.use_fewer_ops(frozen.graph)
+    for _ in range(2):  # Folding shows which assertions hold, and without those more can fold.
+        grappler.simplify(frozen)
+        tidy.use_fewer_ops(frozen.graph)
+        tidy.drop_needless_waits(frozen)
+    fit.add_defaults(frozen.graph)
+
+
+def _fold(frozen: Frozen) -> None:
+    _simplify(frozen)
+    products.unflatten_products(frozen)
+    fit.add_defaults(frozen.graph)
+    weights.expand_batch_norms(frozen)
+    weights.fold_scales(frozen)
+    weights.fold_padding(frozen)
+    tidy.drop_identities(frozen)
+
+
+# From the most to the least, each with what the user loses by it.
+_LEVELS: tuple[tuple[Callable[[Frozen], None], str | None], ...] = (
+    (_fold, None),
+    (_simplify, "its batch norms and scales are not folded"),
+    (Frozen.prune, "its graph is not optimised"),
+)
+
+
+def best_that_agrees(
+    path: Path, reference: Reference, tolerance: float
+) -> tuple[Frozen, list[str]]:
+    """The graph and warnings. What would fail the bundle's check fails here, before compiling."""
+    problems: list[str] = []
+    for optimise, loss in _LEVELS:
+        frozen = Frozen.read(path)
+        frozen.graph.producer = min(frozen.graph.producer, tf.version.GRAPH_DEF_VERSION)
+        fit.refuse_unknown(frozen.graph, opening=False)
+        fit.add_defaults(frozen.graph)
+        try:
+            optimise(frozen)
+            tidy.strip_annotations(frozen.graph)
+            fit.add_defaults(frozen.graph)
+            canonicalise(frozen)
+            outcome = _compare(frozen, reference, tolerance)
+        except (tf.errors.OpError, ValueError) as error:
+            outcome = Comparison(summary(error))
+        if outcome.problem:
+            problems.append(outcome.problem)
+            continue
+        warnings = [f"{loss}, because otherwise: {problems[-1]}"] if loss else []
+        if outcome.error > tolerance / 2:
+            warnings.append(
+                f"rounding alone moves its outputs by {outcome.error:.1e} of their scale, so the "
+                f"bundle may miss the limit of {tolerance:g}. If it does, raise --tolerance."
+            )
+        return frozen, warnings
+    fit.uses(frozen.graph)  # A missing kernel is the likelier cause, and has a better message.
+    raise UsageError(
+        f"frozen and run in TensorFlow {tf.__version__}, the runtime's release, it does not match "
+        f"the original in {reference.tensorflow}: {problems[-1]}",
+        hint="If the difference is only rounding, raise --tolerance.",
+    )
+
+
+def _compare(frozen: Frozen, reference: Reference, tolerance: float) -> Comparison:
+    imported = frozen.graph.imported()
+
+    def run(feeds: Mapping[str, Array]) -> dict[str, Array]:
+        with new_session(imported, optimise=False) as session:
+            session.run([frozen.init] if frozen.init else [])
+            return run_session(session, frozen.inputs, frozen.outputs, feeds)
+
+    return worst_comparison(run, reference, tolerance)

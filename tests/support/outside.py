@@ -1,0 +1,125 @@
+"""Models that were not written for tfsmith, put into one bundle, and a table of how each fared.
+
+    cd tests && python -m support.outside [--prepare-only] [--out BUNDLE]
+
+The table goes to standard output. `--prepare-only` stops before anything is compiled.
+"""
+
+import argparse
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from support.cli import TFSMITH
+from support.zoo import written_by
+from tfsmith.bundle.manifest import read_manifest
+from tfsmith.context import Context
+from tfsmith.errors import TfsmithError
+from tfsmith.models.official import releases
+from tfsmith.models.prepare import prepare_each
+from tfsmith.models.recognise import recognise
+from tfsmith.provision.sources import tensorflow_source
+from tfsmith.spec import Spec
+from tfsmith.verify.models import check_name
+
+# The Keras that writes it, its file (a SavedModel if there is no extension), and the image's side.
+APPLICATIONS = (
+    (2, "MobileNet.h5", 64),
+    (2, "MobileNetV3Small.keras", 64),
+    (2, "ResNet50V2.h5", 64),
+    (2, "InceptionV3.keras", 107),
+    (2, "NASNetMobile.h5", 64),
+    (2, "EfficientNetB0", 64),
+    (2, "RegNetX002", 64),
+    (3, "MobileNetV2.h5", 64),
+    (3, "VGG16.keras", 32),
+    (3, "Xception.keras", 71),
+    (3, "DenseNet121.keras", 64),
+    (3, "EfficientNetV2B0", 64),
+    (3, "ConvNeXtTiny.keras", 32),
+)
+
+
+@dataclass
+class Row:
+    label: str
+    path: Path
+    result: str = "prepared"
+    detail: str = ""
+
+    def refuse(self, error):
+        self.result = "refused"
+        self.detail = error.message.replace(f"{self.path}: ", "").replace(f"{self.path}/", "")
+
+
+def outside_models(context):
+    tree = tensorflow_source(context) / "tensorflow"
+    folders = {path.parent for path in tree.rglob("saved_model.pb*")}
+    rows = [
+        Row(str(folder.relative_to(tree)), folder)
+        for folder in sorted(folders)
+        if "fuzz_generated" not in folder.parts
+    ]
+    for keras, file, size in APPLICATIONS:
+        release = releases().runtime if keras == 2 else releases().newest
+        (path,) = written_by(context, release, "applications.py", file, str(size)).values()
+        rows.append(Row(f"Keras {keras} {file if '.' in file else file + ' SavedModel'}", path))
+    return rows
+
+
+def prepare(context, rows):
+    for row in rows:
+        try:
+            recognise(row.path)
+        except TfsmithError as error:
+            row.refuse(error)
+    known = [row for row in rows if row.result == "prepared"]
+    outcomes = prepare_each(context, Spec(models=tuple(row.path for row in known)))
+    for row, outcome in zip(known, outcomes, strict=True):
+        if isinstance(outcome, TfsmithError):
+            row.refuse(outcome)
+        else:
+            row.detail = " ".join(warning.splitlines()[0] for warning in outcome.warnings)
+
+
+def build(rows, out):
+    """Build one bundle of the prepared models, and give each the result of its check."""
+    prepared = [row for row in rows if row.result == "prepared"]
+    models = [f"--model={row.path}" for row in prepared]
+    command = [*TFSMITH, "build", *models, "--want=static", f"--out={out}"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    kept = re.search(r"The bundle is kept in (.*?)\. `", done.stderr)
+    assert done.returncode == 0 or kept, done.stderr
+    manifest = read_manifest(Path(kept[1]) if kept else out)
+    checks = {check.name: check for check in manifest.checks}
+    for row, model in zip(prepared, manifest.models, strict=True):
+        check = checks[check_name(model)]
+        row.result, row.detail = check.result, check.detail
+
+
+def table(rows):
+    def cell(text):
+        return " ".join(text.split()).replace("|", "\\|")
+
+    lines = [f"| `{row.label}` | {row.result} | {cell(row.detail)} |" for row in rows]
+    return "\n".join(["| Model | Result | Detail |", "|---|---|---|", *lines])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--prepare-only", action="store_true")
+    parser.add_argument("--out", type=Path, help="keep the bundle here")
+    arguments = parser.parse_args()
+    context = Context.create()
+    rows = outside_models(context)
+    prepare(context, rows)
+    if not arguments.prepare_only:
+        with tempfile.TemporaryDirectory() as scratch:
+            build(rows, arguments.out or Path(scratch, "bundle"))
+    print(table(rows))
+
+
+if __name__ == "__main__":
+    main()
