@@ -160,7 +160,7 @@ def left_to_tensorflow(feed):
         ops.MatMul(a=feed(5, 3), b=weights(5, 4), transpose_a=True),
         ops.BatchMatMulV2(x=feed(2, 3, 5), y=weights(2, 5, 4)),
         ops.MatMul(a=tf.cast(feed(3, 5), tf.float64), b=weights(5, 4).astype(np.float64)),
-        ops.MatMul(a=weights(3, 5), b=weights(5, 4)),
+        ops.MatMul(a=weights(3, 5), b=weights(5, 4)),  # Folded into a constant.
         tf.einsum("ab,bc->ca", feed(3, 5), weights(5, 4)),
         tf.einsum("ab,ab->ab", feed(3, 5), weights(3, 5)),
     ]

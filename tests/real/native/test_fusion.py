@@ -38,7 +38,7 @@ EXPECTED = {
     "branch": (2, {}),
     "left_to_tensorflow": (
         0,
-        {"DepthwiseConv2dNative": 1, "MatMul": 3, "BatchMatMulV2": 1, "Einsum": 2},
+        {"DepthwiseConv2dNative": 1, "MatMul": 2, "BatchMatMulV2": 1, "Einsum": 2},
     ),
 }
 REJECTED = [

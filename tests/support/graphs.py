@@ -1,0 +1,53 @@
+"""Tiny serialised GraphDefs, written without TensorFlow."""
+
+# TensorFlow's DataType numbers.
+TYPES = {
+    **{"float32": 1, "float64": 2, "int32": 3, "uint8": 4, "int16": 5, "int8": 6, "string": 7},
+    **{"complex64": 8, "int64": 9, "bool": 10, "qint8": 11, "bfloat16": 14, "uint16": 17},
+    **{"complex128": 18, "float16": 19, "uint32": 22, "uint64": 23},
+}
+
+
+def _varint(value):
+    value &= (1 << 64) - 1
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + _varint(value >> 7)
+
+
+def _field(number, value):
+    if isinstance(value, int):
+        return _varint(number << 3) + _varint(value)
+    content = value.encode() if isinstance(value, str) else value
+    return _varint(number << 3 | 2) + _varint(len(content)) + content
+
+
+def _repeated(number, values):
+    return b"".join(_field(number, value) for value in values)
+
+
+def node(name, op, *inputs, **attributes):
+    """`attributes` are serialised AttrValues."""
+    entries = (_field(1, key) + _field(2, value) for key, value in attributes.items())
+    return _field(1, _field(1, name) + _field(2, op) + _repeated(3, inputs) + _repeated(5, entries))
+
+
+def type_attribute(dtype):
+    return _field(6, TYPES[dtype])
+
+
+def placeholder(name, dtype="float32", shape=None):
+    """`shape` has -1 for a free size, and is `None` for a free rank."""
+    sizes = _field(3, 1) if shape is None else _repeated(2, (_field(1, size) for size in shape))
+    return node(name, "Placeholder", dtype=type_attribute(dtype), shape=_field(7, sizes))
+
+
+def signature(inputs, outputs, *, format=1, init=None):
+    """`inputs` and `outputs` map names to tensors."""
+    attributes = {"_format": _field(3, format)} | ({"_init": _field(2, init)} if init else {})
+    for side, ports in (("input", inputs), ("output", outputs)):
+        attributes[f"_{side}_names"] = _field(1, _repeated(2, ports))
+        attributes[f"_{side}_tensors"] = _field(1, _repeated(2, ports.values()))
+    return node("tfsmith_signature", "NoOp", **attributes)
+
+
+def graph(*nodes):
+    return b"".join(nodes) + _field(4, _field(1, 1575))
