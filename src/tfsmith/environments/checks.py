@@ -77,7 +77,7 @@ def _require_release(found: str, wanted: str) -> None:
     if not same:
         raise TfsmithError(
             f"the environment imports TensorFlow {found}, not {wanted}",
-            hint="One of your extra requirements brings its own TensorFlow. Choose another version.",
+            hint="An extra requirement brings its own TensorFlow. Choose another version of it.",
         )
 
 

@@ -77,7 +77,7 @@ def _is_vacant(prefix: Path) -> bool:
 
 @contextmanager
 def _emptied(prefix: Path) -> Iterator[None]:
-    """Environments record their own path, so the old one steps aside and the new is made in place."""
+    """Environments record their own path, so the new is made in place as the old steps aside."""
     existed = prefix.exists()
     prefix.mkdir(parents=True, exist_ok=True)
     aside = Path(tempfile.mkdtemp(prefix=".tfsmith-previous-", dir=prefix))

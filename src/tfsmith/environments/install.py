@@ -12,6 +12,7 @@ from tfsmith.context import Context
 from tfsmith.diagnose import explain_failure
 from tfsmith.environments.recipe import DISTRIBUTIONS, Recipe
 from tfsmith.errors import DownloadError, TfsmithError
+from tfsmith.mirrors import without_passwords
 from tfsmith.provision import conda
 from tfsmith.provision.python import uv
 
@@ -66,20 +67,19 @@ def _with_uv(context: Context, recipe: Recipe, prefix: Path, lists: Path) -> Non
 
 def _with_pip(context: Context, recipe: Recipe, prefix: Path, lists: Path) -> None:
     context.require_network(f"the package list for Python {recipe.python}")
-    command: list[str | Path] = [prefix / "bin/python", "-s", "-m", "pip", "install", "--isolated"]
+    command: list[str | Path] = [prefix / "bin/python", "-s", "-m", "pip", "install"]
     command += ["-r", lists / "requirements.txt", "-c", lists / "constraints.txt"]
     # The last releases for an old Python often come without wheels, and would need a compiler.
     command += ["--prefer-binary", "--no-compile", "--disable-pip-version-check"]
     command += ["--cache-dir", context.cache.folder("pip")]
-    variables = {"PIP_CONFIG_FILE": "/dev/null"}
-    if context.mirrors.pypi:
-        command += ["--index-url", context.mirrors.pypi]
+    variables = context.mirrors.pip_settings.for_pip()
     try:
         process.run(command, env=process.child_environment(variables, path=[prefix / "bin"]))
     except process.CommandError as error:
-        if "ResolutionImpossible" in error.output:
-            raise _conflict(error.message) from error
-        raise explain_failure("cannot install Python packages", output=error.output) from error
+        output = without_passwords(error.output)
+        if "ResolutionImpossible" in output:
+            raise _conflict(without_passwords(error.message)) from error
+        raise explain_failure("cannot install Python packages", output=output) from error
 
 
 def _conflict(message: str) -> TfsmithError:

@@ -12,6 +12,13 @@ from tfsmith.resources import usable_cores
 
 _SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip")
 _COMPILED = (".so", ".dylib", ".pyc", ".a")
+_NOT_FOR_RUNNING = (
+    "include/*",
+    "lib/*.a",
+    "lib/python*/site-packages/tensorflow*/include/*",
+    "share/doc/*",
+    "share/man/*",
+)
 
 
 def require_packable(prefix: Path) -> None:
@@ -55,9 +62,13 @@ def fingerprint(prefix: Path) -> str:
     return digest.hexdigest()[:20]
 
 
-def pack(context: Context, prefix: Path, archive: Path, *, level: int = 4) -> None:
-    """Write `archive`, whole or not at all. Its name chooses the format."""
-    import conda_pack  # Slow to import, and an environment that was packed before never needs it.
+def pack(context: Context, prefix: Path, archive: Path, *, lean: bool = False) -> None:
+    """Write `archive`, whole or not at all. Its name chooses the format.
+
+    A `lean` one is for a cluster: quick to write, and without what only compilers and people read.
+    """
+    # Slow to import, and an environment that was packed before never needs it.
+    import conda_pack  # type: ignore[import-untyped]
 
     partial = archive.with_name(f".{os.getpid()}-{archive.name}")
     archive.parent.mkdir(parents=True, exist_ok=True)
@@ -65,8 +76,11 @@ def pack(context: Context, prefix: Path, archive: Path, *, level: int = 4) -> No
         with context.reporter.task(f"Packing {prefix}"), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # About packages that have left the cache: harmless.
             environment = conda_pack.CondaEnv.from_prefix(str(prefix), ignore_missing_files=True)
+            for pattern in _NOT_FOR_RUNNING if lean else ():
+                environment = environment.exclude(pattern)
             for file in environment.files:
                 _take_as_installed(file, prefix)
+            level = 1 if lean else 4
             environment.pack(str(partial), compress_level=level, n_threads=usable_cores())
         partial.replace(archive)
     except conda_pack.CondaPackException as error:
