@@ -50,7 +50,7 @@ Case RandomCase(int index) {
   Case shape{{nullptr, Between(1, 2), 0, RandomAxis(), RandomAxis()}, 1, 1, 1, index % 4 == 0};
   if (shape.depthwise) {
     shape.groups = Between(1, 150);
-  } else if (index % 40 == 1) {  // Weights large enough to be blocked for the caches.
+  } else if (index % 40 == 1) {  // Large enough for several blocks and threads.
     shape = {{nullptr, Between(1, 240), 0}, 1, Between(250, 300), Between(140, 160), false};
   } else if (index % 4 == 1) {
     shape = {{nullptr, Between(0, 30), 0}, 1, Between(1, 40), Between(1, 140), false};

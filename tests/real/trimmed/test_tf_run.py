@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import re
 import resource
 import subprocess
@@ -12,7 +11,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
 from support.graphs import TYPES, graph, node, placeholder, signature, type_attribute
 
 NUMERIC = [name for name in TYPES if name not in ("string", "qint8", "bfloat16")]
@@ -74,6 +72,10 @@ class TfRun:
 @pytest.fixture
 def tf_run(trimmed_bundle, tmp_path):
     return TfRun(trimmed_bundle / "bin/tf-run", tmp_path)
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
 
 
 def assert_same(found, expected):
@@ -199,8 +201,8 @@ def test_outputs_stay_inside_the_folder(tf_run):
     out.mkdir()
     (out / ".._a_b.npy").symlink_to("../victim")
     tf_run.succeeds(echo(output="../a\nb"), "--input", "x.npy", "--out", "out")
-    assert sorted(os.listdir(tf_run.folder)) == ["m.pb", "out", "x.npy"]
-    assert os.listdir(out) == [".._a_b.npy"]
+    assert names_in(tf_run.folder) == ["m.pb", "out", "x.npy"]
+    assert names_in(out) == [".._a_b.npy"]
     assert (out / ".._a_b.npy").stat().st_mode == (tf_run.folder / "x.npy").stat().st_mode
 
 
@@ -220,7 +222,7 @@ def test_a_failed_write_leaves_the_earlier_results(tf_run):
     )
     assert result.returncode == 1
     assert b"output 'q': cannot write out/q.npy" in result.stderr
-    assert sorted(os.listdir(tf_run.folder / "out")) == ["p.npy", "q.npy"]
+    assert names_in(tf_run.folder / "out") == ["p.npy", "q.npy"]
     assert_same(np.load(tf_run.folder / "out/p.npy"), X)
 
 
@@ -236,7 +238,7 @@ def test_a_graph_with_no_signature(tf_run):
         node("net/y", "Identity", "net/mid", T=FLOAT),
     )
     tf_run.succeeds(graph(placeholder("x"), *nodes), "--input=x.npy", "--out=out")
-    assert os.listdir(tf_run.folder / "out") == ["net_y.npy"]
+    assert names_in(tf_run.folder / "out") == ["net_y.npy"]
 
 
 def test_inputs_that_only_the_model_can_judge(tf_run):

@@ -8,15 +8,12 @@
 
 namespace tfsmith {
 
-// A block is the output pixels that pass over one panel before the next panel is touched.
-inline int64_t BlockRows(const PackedMatrix& weights, int64_t channels) {
-  // Small weights stay in the L2 cache, so the output may as well be written in order.
-  constexpr int64_t kSmallWeights = 128 << 10;
-  if (weights.bytes() <= kSmallWeights) return kTileRows;
-  // Large ones are read again for each block, so blocks are as long as the L2 cache allows.
-  constexpr int64_t kBlockBytes = 192 << 10;
+// A block is the output pixels that pass over one panel before the next panel is touched. Its input
+// should stay in the L2 cache, but a short one would read all the weights for little work.
+inline int64_t BlockRows(int64_t channels) {
+  constexpr int64_t kBlockBytes = 192 << 10, kFewestTiles = 9, kMostTiles = 18;
   const int64_t tiles = kBlockBytes / (kTileRows * channels * sizeof(float));
-  return kTileRows * std::clamp<int64_t>(tiles, 9, 36);
+  return kTileRows * std::clamp(tiles, kFewestTiles, kMostTiles);
 }
 
 inline void MultiplyBlock(Patches& patches, Range pixels, const PackedMatrix& weights, Range panels,
@@ -56,7 +53,7 @@ inline void Convolve(const Images& images, const PackedMatrix* filters, int64_t 
                      const Output& output, const Workers& workers) {
   const int64_t pixels = images.OutputPixels(), channels = images.channels / groups;
   if (pixels == 0) return;
-  const int64_t block_rows = BlockRows(*filters, channels);
+  const int64_t block_rows = BlockRows(channels);
   const int64_t blocks = DivideUp(pixels, block_rows);
 
   // Reading the weights takes about as long as multiplying one tile by them.

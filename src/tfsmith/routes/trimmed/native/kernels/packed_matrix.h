@@ -34,7 +34,6 @@ class PackedMatrix {
   int64_t depth() const { return depth_; }
   int64_t columns() const { return columns_; }
   int64_t panels() const { return DivideUp(columns_, kPanelColumns); }
-  int64_t bytes() const { return depth_ * columns_ * sizeof(float); }
 
   const Vector* panel(int64_t index) const { return &data_[index * depth_ * kPanelVectors]; }
   int panel_columns(int64_t index) const {
