@@ -1,0 +1,99 @@
+"""Which files define the symbols that a link leaves undefined.
+
+Upstream's BUILD files would tell what a kernel depends on, but they name several times what one
+model reaches. So we link, look up what is missing, compile that, and link again.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from tfsmith.routes.trimmed.cpp_names import declared_name, template_id
+from tfsmith.routes.trimmed.dtypes import BY_SPELLING
+from tfsmith.routes.trimmed.index import Index
+from tfsmith.routes.trimmed.release import Runtime
+from tfsmith.routes.trimmed.selection import Choice
+from tfsmith.routes.trimmed.units import Unit, group_units
+
+_OF_A_CLASS = re.compile(r"(?:vtable|VTT|typeinfo|typeinfo name) for (.*)")
+_THUNK = re.compile(r"(?:non-)?virtual thunk to ")
+
+
+class Providers:
+    """Grows a choice of files, and a list of the runtime's optional groups, until all links."""
+
+    def __init__(self, index: Index, runtime: Runtime, choice: Choice) -> None:
+        self._runtime = runtime
+        self._choice = choice
+        self._groups: set[str] = set()
+        self._definers: dict[str, set[str]] = defaultdict(set)
+        self._instantiators: dict[str, set[str]] = defaultdict(set)
+        self._group_of = {
+            path: name for name, group in runtime.groups.items() for path in group.paths
+        }
+        for file, facts in index.files.items():
+            if facts.missing:
+                continue
+            for name in facts.defines:
+                self._definers[name].add(file)
+                self._definers[name.partition("::")[0]].add(file)
+            for instance in facts.instantiates:
+                self._instantiators[instance].add(file)
+                self._instantiators[instance.partition("<")[0]].add(file)
+
+    def units(self) -> list[Unit]:
+        """Kernels come first, so that the linker keeps their fast copies of inline functions."""
+        groups = [
+            unit
+            for name, group in self._runtime.groups.items()
+            if not group.provides or name in self._groups
+            for unit in group_units(name, group)
+        ]
+        return [*self._choice.units(), *groups]
+
+    def provide(self, symbols: Iterable[str]) -> bool:
+        """Add the likeliest new provider of each demangled symbol. False if there was none."""
+        before = {unit.name for unit in self.units()}
+        tried = {file: self._choice.types_of(file) for file in self._choice.registrations}
+        for symbol in sorted(symbols):
+            if not self._add_group(symbol):
+                self._add_file(symbol, tried)
+        return before != {unit.name for unit in self.units()}
+
+    def _add_group(self, symbol: str) -> bool:
+        names = {
+            name
+            for name, group in self._runtime.groups.items()
+            if group.provides and re.search(group.provides, symbol) and name not in self._groups
+        }
+        self._groups |= names
+        return bool(names)
+
+    def _add_file(self, symbol: str, tried: dict[str, frozenset[int]]) -> None:
+        files, types = self._candidates(symbol)
+        for file in files:
+            if file in self._group_of or (file in tried and types <= tried[file]):
+                continue
+            self._choice.keep(file)
+            if not types <= self._choice.types_of(file):
+                self._choice.extra_types[file] = self._choice.types_of(file) | types
+            return
+
+    def _candidates(self, symbol: str) -> tuple[list[str], frozenset[int]]:
+        """Files that may define `symbol`, the likeliest first, and the types that it is for."""
+        of_class = _OF_A_CLASS.match(symbol)
+        name = declared_name(of_class[1] if of_class else _THUNK.sub("", symbol))
+        if name is None:
+            return [], frozenset()
+        templates = [template_id(symbol, part) for part in name if part]
+        templates = [each for each in templates if "<" in each]
+        definers = self._definers[name.name if of_class else str(name)]
+        exact = {file for each in templates for file in self._instantiators[each]}
+        loose = {file for each in templates for file in self._instantiators[each.partition("<")[0]]}
+        arguments = {part for each in templates for part in each.partition("<")[2][:-1].split(",")}
+        types = frozenset(BY_SPELLING[part].number for part in arguments if part in BY_SPELLING)
+        ranked = sorted(
+            exact | definers | loose,
+            key=lambda file: (file not in exact, file not in definers, file not in loose, file),
+        )
+        return ranked, types
