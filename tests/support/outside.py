@@ -14,6 +14,7 @@ from pathlib import Path
 
 from support.cli import TFSMITH
 from support.zoo import written_by
+
 from tfsmith.bundle.manifest import read_manifest
 from tfsmith.context import Context
 from tfsmith.errors import TfsmithError

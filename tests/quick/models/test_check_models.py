@@ -1,0 +1,75 @@
+"""How verdicts are reached. The real tier runs the real `tf-run`; here a script copies answers."""
+
+import json
+
+import numpy as np
+import pytest
+
+from tfsmith.bundle.manifest import Manifest, ModelEntry
+from tfsmith.errors import UsageError
+from tfsmith.verify.models import check_models, stored_arrays
+
+MODEL = ModelEntry(name="m", file="models/m.pb", ops=(), inputs=(), outputs=())
+COPY_ANSWERS = 'for out; do :; done; cp "${0%/*}"/*.npy "$out"'
+
+
+@pytest.fixture
+def check(tmp_path):
+    def run(expected, actual, *, script=COPY_ANSWERS, tolerance=1e-4, **overrides):
+        for folder in ("bin", "checks/m"):
+            (tmp_path / folder).mkdir(parents=True, exist_ok=True)
+        (tmp_path / "bin/tf-run").write_text(script)
+        np.save(tmp_path / "bin/a_y.npy", np.float32(actual))
+        np.save(tmp_path / "checks/m/y.npy", np.float32(expected))
+        reference = {
+            "format": 1,
+            "tensorflow": "2.14.1",
+            "inputs": "seeded",
+            "cases": [{"inputs": {"x": "y.npy"}, "outputs": {"a/y": "y.npy"}}],
+            "unstable": [],
+            "rejected": None,
+        }
+        (tmp_path / "checks/m/reference.json").write_text(json.dumps(reference | overrides))
+        manifest = Manifest(
+            tensorflow="2.14.1", route="trimmed", models=[MODEL], tolerance=tolerance
+        )
+        (found,) = check_models(tmp_path, manifest, ["/bin/sh"])
+        return f"{found.name} {found.result}: {found.detail}"
+
+    return run
+
+
+def test_the_manifests_tolerance_decides(check):
+    assert check([1, 2], [1, 2]).startswith("model-m passed")
+    assert "failed: against official TensorFlow 2.14.1, output a/y differs" in check(
+        [1, 2], [1, 2.1]
+    )
+    assert "passed" in check([1, 2], [1, 2.1], tolerance=0.1)
+
+
+def test_a_crash_or_a_missing_output_fails(check):
+    assert "failed" in (verdict := check([1], [1], script="echo no kernel >&2; exit 1"))
+    assert "no kernel" in verdict
+    assert "failed: cannot read tf-run's output a/y" in check([1], [1], script="")
+
+
+def test_zeros_never_pass_but_can_fail(check):
+    assert "not-run" in check([0, 0], [0, 0])
+    assert "failed" in check([0, 0], [0, 1e-9])
+
+
+def test_a_random_output_is_run_but_not_compared(check, tmp_path):
+    assert "not-run: it runs" in check([1], [5], unstable=["a/y"])
+    assert stored_arrays(tmp_path, MODEL)[1] is None
+    assert "failed" in check([1], [5], unstable=["a/y"], script="exit 1")
+
+
+def test_rejected_inputs_ask_for_a_sample(check):
+    verdict = check([1], [1], cases=[], rejected="too small")
+    assert "not-run" in verdict and "--sample: too small" in verdict
+
+
+def test_damaged_and_newer_references(check):
+    assert "missing or damaged" in check([1], [1], cases=3)
+    with pytest.raises(UsageError, match="newer"):
+        check([1], [1], format=2)
