@@ -24,7 +24,8 @@ def list_files(bundle: Path) -> list[str]:
 
 def hash_files(bundle: Path, names: Iterable[str]) -> dict[str, str]:
     """The SHA-256 of each file. A link has its target's, as `sha256sum` would print it."""
-    real = {name: Path(os.path.realpath(bundle / name)) for name in names}
+    paths = {name: bundle / name for name in names}
+    real = {name: path.resolve() if path.is_symlink() else path for name, path in paths.items()}
     distinct = set(real.values())
     # Threads pay for libraries, and only contend over thousands of small headers.
     large = {path for path in distinct if path.stat().st_size > _LARGE}

@@ -52,7 +52,7 @@ def publish(staging: Path, out: Path) -> None:
         added = _added_files(out)
         _refuse_clashes(added, staging, out)
         try:
-            shutil.copytree(staging, incoming, symlinks=True, copy_function=_link_or_copy)
+            shutil.move(staging, incoming)  # Across file systems this copies, and takes a while.
             for name in added:
                 (incoming / name).parent.mkdir(parents=True, exist_ok=True)
                 _link_or_copy(out / name, incoming / name)
@@ -64,7 +64,6 @@ def publish(staging: Path, out: Path) -> None:
                 remove_tree(outgoing)
         finally:
             remove_tree(incoming)
-    remove_tree(staging)
 
 
 def _added_files(out: Path) -> list[str]:
@@ -91,10 +90,11 @@ def _refuse_clashes(added: list[str], staging: Path, out: Path) -> None:
             )
 
 
-def _link_or_copy(source: str | Path, destination: str | Path) -> None:
+def _link_or_copy(source: Path, destination: Path) -> None:
+    """Leave `source` in place, so that a kill at any moment loses nothing."""
     try:
         os.link(source, destination, follow_symlinks=False)
-    except OSError:  # Another file system, or one without hard links.
+    except OSError:  # A file system without hard links.
         shutil.copy2(source, destination, follow_symlinks=False)
 
 

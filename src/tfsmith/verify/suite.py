@@ -12,7 +12,7 @@ from tfsmith.audit.checks import audit_check
 from tfsmith.bundle.manifest import Check, Manifest, read_manifest
 from tfsmith.context import Context
 from tfsmith.digests import cache_key, tree_digest
-from tfsmith.errors import TfsmithError, UsageError
+from tfsmith.errors import TfsmithError
 from tfsmith.targets.host import host_target
 from tfsmith.verify.consumers import Consumers
 from tfsmith.verify.files import check_architecture, check_files
@@ -47,7 +47,7 @@ def _run_all(
     jobs = _jobs(context, bundle, manifest)
     first = _run("architecture", partial(check_architecture, bundle, manifest), memory)
     if first[0].result == "failed":  # A linker would only say "incompatible" and hide the cause.
-        reason = "a file is for the wrong architecture"
+        reason = "the architecture check failed"
         return first + [Check(name=name, result="not-run", detail=reason) for name in jobs]
     context.reporter.note(f"Verifying: {', '.join(jobs)}")
     # Its threads are daemons, unlike an executor's, so Ctrl-C does not wait for a compiler.
@@ -89,8 +89,6 @@ def _run(name: str, job: Job, memory: Path | None) -> list[Check]:
         outcome = job()
     except Unavailable as error:
         return [Check(name=name, result="not-run", detail=error.message)]
-    except UsageError:
-        raise
     except TfsmithError as error:
         detail = "\n".join(filter(None, [error.message, error.hint]))
         return [Check(name=name, result="failed", detail=detail)]

@@ -1,0 +1,88 @@
+import json
+
+import pytest
+from support.bundles import go, moved, needed, pkg_config, results, run
+from support.cli import tfsmith, tfsmith_json
+
+from tfsmith.bundle.manifest import read_manifest
+from tfsmith.starter.sample import from_raw, model_sample
+from tfsmith.verify.models import mismatch
+from tfsmith.verify.workbench import Workbench
+
+GLIBC = {"libc.so.6", "libm.so.6", "libpthread.so.0", "libdl.so.2", "librt.so.1"}
+GLIBC |= {"ld-linux-x86-64.so.2", "libresolv.so.2"}
+
+
+@pytest.fixture(scope="module")
+def bundle(trimmed_bundle, tmp_path_factory):
+    return moved(trimmed_bundle, tmp_path_factory.mktemp("moved"))
+
+
+def assert_correct(bundle, model, program, *options):
+    run(program, *options, program.parent)
+    expected = model_sample(bundle, model, "c").expected or {}
+    for number, output in enumerate(model.outputs):
+        actual = from_raw((program.parent / f"output-{number}.bin").read_bytes(), output.dtype)
+        if output.name in expected:
+            assert mismatch(actual, expected[output.name].ravel(), 1e-4) is None
+
+
+def test_every_way_of_linking_was_verified(bundle):
+    names = ("c-static", "c-shared", "cmake", "cc", "go")
+    assert {results(bundle)[name] for name in names} == {"passed"}
+
+
+def test_pkg_config_chooses_the_archive_only_with_static(bundle, tmp_path):
+    tfsmith("init", "c", bundle, tmp_path)
+    for options, shared in (((), True), (("--static",), False)):
+        run("gcc", "main.c", *pkg_config(bundle, *options, "tensorflow"), cwd=tmp_path)
+        assert needed(tmp_path / "a.out") - GLIBC == ({"libtensorflow.so"} if shared else set())
+        assert_correct(bundle, read_manifest(bundle).models[0], tmp_path / "a.out")
+
+
+def test_the_c_starter_runs_every_model(bundle, tmp_path):
+    flags = pkg_config(bundle, "tensorflow")
+    for model in read_manifest(bundle).models:
+        project = tmp_path / model.name
+        tfsmith("init", "c", bundle, project, "--model", model.name)
+        run("gcc", "-std=c11", "-Wall", "-Werror", "main.c", *flags, cwd=project)
+        assert_correct(bundle, model, project / "a.out")
+
+
+@pytest.mark.parametrize("language", ["c", "cpp"])
+def test_cmake_with_the_machines_compilers(bundle, context, tmp_path, language):
+    manifest = read_manifest(bundle)
+    cmake = Workbench(context, manifest.built_for(), shared_cxx=False).tool("cmake")
+    tfsmith("init", language, bundle, tmp_path)
+    run(cmake, "-B", "build", cwd=tmp_path)
+    run(cmake, "--build", "build", cwd=tmp_path)
+    assert_correct(bundle, manifest.models[0], tmp_path / "build/app")
+
+
+def test_a_go_program_is_one_file(bundle, context, tmp_path):
+    # Verification ran the first model. Strings take another path through the starter.
+    models = read_manifest(bundle).models
+    model = max(models, key=lambda each: any(t.dtype == "string" for t in each.inputs))
+    tfsmith("init", "go", bundle, tmp_path, "--model", model.name)
+    go(context, "build", cwd=tmp_path)
+    assert needed(tmp_path / "app") <= GLIBC
+    assert_correct(bundle, model, tmp_path / "app", "-model", bundle / model.file)
+
+
+def test_go_has_wrappers_for_the_bundles_ops_only(bundle, context):
+    go(context, "build", "./tensorflow/go/op", cwd=bundle / "go")
+    wrappers = (bundle / "go/tensorflow/go/op/wrappers.go").read_text()
+    ops = json.loads((bundle / "manifest.json").read_text())["ops"]
+    for name in ("Placeholder", "MatMul", "Conv2D", "Cholesky", "DecodeJpeg"):
+        assert (f"\nfunc {name}(scope" in wrappers) == (name in ops)
+
+
+def test_a_library_that_cannot_link_fails_verification(trimmed_bundle, tmp_path):
+    broken = moved(trimmed_bundle, tmp_path)
+    (broken / "lib/pkgconfig/tensorflow_cc.pc").unlink()  # Spares the test a C++ compile.
+    (broken / "lib/libtensorflow.a").unlink()
+    (broken / "lib/libtensorflow.a").write_bytes(b"!<arch>\n")
+    checks = {check["name"]: check for check in tfsmith_json("verify", broken, status=1)["checks"]}
+    assert {checks[name]["result"] for name in ("files", "c-static", "cmake", "go")} == {"failed"}
+    assert "TF_" in checks["c-static"]["detail"]
+    assert checks["c-shared"]["result"] == "passed"
