@@ -16,7 +16,7 @@ from tfsmith.bazel import paths
 from tfsmith.bazel.downloads import download_flags, fetch_for_bazel
 from tfsmith.bazel.events import BuildState, Tail
 from tfsmith.bazel.flags import Remote, flags_for, limit_flags, remote_flags
-from tfsmith.bazel.guard import Guard, guarded
+from tfsmith.bazel.guard import Guard, guarded_server
 from tfsmith.bazel.recovery import Faults, Recovery
 from tfsmith.context import Context
 from tfsmith.digests import cache_key
@@ -177,7 +177,7 @@ def session(
         context.reporter.note(f"Bazel's log: {log}")
         folder = paths.plain_workspace(context, workspace)
         base = paths.plain_output_base(context, output_base)
-        guard = ending.enter_context(guarded(base))
+        guard = ending.enter_context(guarded_server(base))
         rc = folder / ".bazelrc"
         startup = [
             str(paths.plain_path(context, bazel.executable)),

@@ -13,7 +13,7 @@ from tfsmith.progress import duration
 
 _COUNTER = re.compile(r"\[([\d,]+) / ([\d,]+)\]")
 _SUMMARY = re.compile(r"INFO: \d+ process(?:es)?[:,] (.*)\.$")
-_PHASE_AFTER = {"started": "loading", "pattern": "analysing", "workspaceStatus": "compiling"}
+_PHASE_AFTER = {"started": "loading", "pattern": "analysing"}
 _ACTIONS_FOR_ESTIMATE = 5
 _SECONDS_FOR_ESTIMATE = 10
 
@@ -62,6 +62,7 @@ class BuildState:
         """Events carry the action counter only as console text, and late, so it is read here."""
         if counter := _COUNTER.match(line):
             self.done, self.total = (int(number.replace(",", "")) for number in counter.groups())
+            self.phase = "compiling"
             # Actions that are up to date go by at once, and would make the estimate too hopeful.
             if self._first_sample is None and re.search(r"; \d+s\b", line):
                 self._first_sample = (self.clock(), self.done)

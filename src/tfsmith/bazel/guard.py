@@ -5,7 +5,6 @@ group holds them. This file therefore runs as a small program that outlives tfsm
 """
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -17,14 +16,13 @@ from pathlib import Path
 
 import psutil
 
-_GRACE_SECONDS = 3
-_SECONDS_TO_SAVE = 0.5
+_SECONDS_TO_DIE = 5
 
 
 @dataclass(frozen=True)
 class Guard:
     session: str
-    output_base: str
+    output_base: str | None
     began: float
     adopters: list[int]
     """The processes that can become an orphan's parent: init, and our own ancestors."""
@@ -34,45 +32,51 @@ class Guard:
         """A JVM option, by which this session's client and server are known."""
         return f"-Dtfsmith.session={self.session}"
 
+    def end_all(self) -> None:
+        """Bazel journals finished actions as it goes, so a gentler end would save no more."""
+        _kill(_marked(self.mark))
+        self.clear_after_dead_server()
+
     def clear_after_dead_server(self) -> None:
         """A killed server leaves its compilers running, and a pid file that stalls Bazel."""
-        _kill(self._orphaned_actions())
+        if self.output_base is None:
+            return
+        _kill(self._orphans_in(self.output_base))
         pid_file = Path(self.output_base, "server/server.pid.txt")
         with suppress(OSError, ValueError, psutil.Error):
             if not _alive({psutil.Process(int(pid_file.read_text()))}):
                 pid_file.unlink()
 
-    def end_all(self) -> None:
-        # A server that has lost its client cancels the build and saves its record of what is done.
-        busy = _descendants(_marked(self.mark))
-        if busy:
-            _await_end(busy)
-            time.sleep(_SECONDS_TO_SAVE)
-        _kill(_marked(self.mark) | busy)
-        self.clear_after_dead_server()
-
-    def _orphaned_actions(self) -> set[psutil.Process]:
-        """Orphans with no terminal that began after us and work in our output base."""
+    def _orphans_in(self, folder: str) -> set[psutil.Process]:
+        """Those that began after us and have no terminal, which spares the user's own shell."""
         found = set()
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
                 if (
                     process.ppid() in self.adopters
                     and process.create_time() >= self.began
-                    and Path(process.cwd()).is_relative_to(self.output_base)
+                    and Path(process.cwd()).is_relative_to(folder)
                     and process.terminal() is None
-                    and process.pid != os.getpid()
+                    and process != psutil.Process()
                 ):
                     found.add(process)
         return found
 
 
 @contextmanager
-def guarded(output_base: Path) -> Iterator[Guard]:
-    """Processes that carry the guard's mark, and all that they started, end with the block."""
+def guarded() -> Iterator[str]:
+    """Yields a JVM option. Any JVM that carries it, and all that it started, end with the block."""
+    with guarded_server(None) as guard:
+        yield guard.mark
+
+
+@contextmanager
+def guarded_server(output_base: Path | None) -> Iterator[Guard]:
+    """As `guarded`, and actions end too if their server died before them."""
     us = psutil.Process()
     adopters = [1, *(parent.pid for parent in us.parents())]
-    guard = Guard(uuid.uuid4().hex, str(output_base), us.create_time(), adopters)
+    folder = str(output_base) if output_base else None
+    guard = Guard(uuid.uuid4().hex, folder, us.create_time(), adopters)
     # Not `process.spawn`: its children die with us, and this one must not. It inherits our
     # environment because it has to find the same psutil.
     with subprocess.Popen(
@@ -121,12 +125,8 @@ def _kill(processes: set[psutil.Process]) -> None:
     for process in stopped:
         with suppress(psutil.Error):
             process.kill()
-    _await_end(stopped)
-
-
-def _await_end(processes: set[psutil.Process]) -> None:
-    deadline = time.monotonic() + _GRACE_SECONDS
-    while _alive(processes) and time.monotonic() < deadline:
+    deadline = time.monotonic() + _SECONDS_TO_DIE
+    while _alive(stopped) and time.monotonic() < deadline:
         time.sleep(0.02)
 
 

@@ -1,0 +1,7 @@
+#include "second_gate.h"
+
+#include <stdio.h>
+
+int answer(void);
+
+int main(void) { printf("%d\n", answer()); }
