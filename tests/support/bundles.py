@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import shutil
 import subprocess
 
@@ -10,6 +9,7 @@ from support.cli import tfsmith
 
 from tfsmith import process
 from tfsmith.golang.tool import provision_go
+from tfsmith.verify.consumers import pkg_config_flags
 
 
 def run(*command, cwd=None, **variables):
@@ -48,8 +48,7 @@ def _link(source, destination):
 
 
 def pkg_config(bundle, *arguments):
-    path = bundle / "lib/pkgconfig"
-    return shlex.split(run("pkg-config", "--cflags", "--libs", *arguments, PKG_CONFIG_PATH=path))
+    return pkg_config_flags("pkg-config", bundle, "--cflags", "--libs", *arguments)
 
 
 def go(context, *arguments, cwd):

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import platformdirs
+
 from tfsmith import process
 from tfsmith.context import Context
 from tfsmith.provision.conda import conda_environment
@@ -12,7 +14,7 @@ from tfsmith.targets.target import Target
 
 # The build without a C compiler of its own. cgo still works: we bring the compiler.
 _SPEC = "go-nocgo>=1.22"
-_MIRROR_SETTINGS = ("GOPROXY", "GONOPROXY", "GOPRIVATE", "GOINSECURE", "GOSUMDB", "GOENV")
+_MIRROR_SETTINGS = ("GOPROXY", "GONOPROXY", "GOPRIVATE", "GOINSECURE", "GOSUMDB")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class Go:
             "GOMODCACHE": str(cache.folder("go-modules")),
             # Without their folder in the key, compiled packages serve every later bundle too.
             "GOFLAGS": "-trimpath -buildvcs=false -modcacherw",
+            # Go writes usage counters beside its settings, so only the latter are read at home.
+            "GOENV": os.environ.get("GOENV") or str(platformdirs.user_config_path("go") / "env"),
+            "XDG_CONFIG_HOME": str(cache.folder("go-build")),
             "GOTOOLCHAIN": "local",
             "GOWORK": "off",
             "CGO_ENABLED": str(int(compiler is not None)),

@@ -1,5 +1,6 @@
 """Real programs, built against the bundle as its user would build them, and run."""
 
+import os
 import shlex
 import tempfile
 from collections.abc import Callable
@@ -69,9 +70,8 @@ class Consumers:
 
     def _with_pkg_config(self, project: Path, *, static: bool) -> list[Path]:
         compiler = self.bench.compilers().cc
-        found = {"PKG_CONFIG_LIBDIR": str(self.bundle / "lib/pkgconfig")}
         query = [*(["--static"] if static else []), "--cflags", "--libs", "tensorflow"]
-        flags = shlex.split(_step("pkg-config", [self.bench.tool("pkg-config"), *query], found))
+        flags = pkg_config_flags(self.bench.tool("pkg-config"), self.bundle, *query)
         program = project / "app"
         _step("linking", [compiler, project / "main.c", "-o", program, *flags])
         if self.bench.target.os == "linux" and _loads_tensorflow(program) == static:
@@ -122,10 +122,19 @@ class Consumers:
         return f"a program ran {sample.model.name} correctly"
 
 
-def _step(what: str, command: process.Command, variables: dict[str, str] | None = None) -> str:
+def pkg_config_flags(program: Path | str, bundle: Path, *query: str) -> list[str]:
+    env = process.child_environment({"PKG_CONFIG_LIBDIR": str(bundle / "lib/pkgconfig")})
+    with process.spawn([program, *query], env=env) as child:
+        printed, errors = child.communicate()
+    if child.returncode:
+        raise TfsmithError(f"pkg-config failed: {errors.decode(errors='replace').strip()}")
+    # It escapes each byte of a path, not each character, so its output is not UTF-8 until split.
+    return [os.fsdecode(word.encode("latin-1")) for word in shlex.split(printed.decode("latin-1"))]
+
+
+def _step(what: str, command: process.Command) -> str:
     try:
-        env = process.child_environment(variables)
-        return process.run(command, env=env, timeout=_RUN_SECONDS).stdout
+        return process.run(command, timeout=_RUN_SECONDS).stdout
     except process.CommandError as error:
         ending = error.message.partition(":\n")[0]
         raise explain_failure(f"{what} failed: {ending}", output=error.output) from error

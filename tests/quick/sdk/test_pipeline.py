@@ -88,7 +88,7 @@ def test_a_failed_step_is_explained_and_leaves_nothing(build, out, files, privat
     with pytest.raises(TfsmithError, match=r"(?s)clang exited with 1.*Cause"):
         build()
     assert not out.parent.exists()
-    assert not list((private_cache / "staging").iterdir())
+    assert not list(private_cache.glob("staging/*/"))
 
 
 def test_the_wrong_architecture_is_named_and_the_bundle_kept(build, out, files, private_cache):
@@ -96,7 +96,7 @@ def test_the_wrong_architecture_is_named_and_the_bundle_kept(build, out, files, 
     files["lib/libtensorflow.so"] = library(AARCH64)
     with pytest.raises(TfsmithError, match="so is for aarch64, but the bundle is for x86_64") as it:
         build()
-    (kept,) = (private_cache / "failed").iterdir()
+    (kept,) = private_cache.glob("failed/*/")
     assert str(kept) in it.value.hint
     assert {c.name: c.result for c in read_manifest(kept).checks}["c-shared"] == "not-run"
     assert read_manifest(out) == first
