@@ -10,6 +10,7 @@ from tfsmith.errors import DownloadError
 from tfsmith.provision.download import download
 
 _APT_HELPER = Path("/usr/lib/apt/apt-helper")
+_ARCHIVE_NAMES = ("/debian", "/debian.list")
 
 
 def debian_mirror(context: Context) -> str | None:
@@ -19,19 +20,19 @@ def debian_mirror(context: Context) -> str | None:
     apt_get = shutil.which("apt-get", path=process.child_environment()["PATH"])
     if apt_get is None:
         return None
-    listing = process.run(
-        [apt_get, "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE)"],
-        check=False,
-    )
-    return mirror_among(listing.stdout)
+    # Labels are known only after `apt-get update`. Without them, the address has to tell.
+    command = [apt_get, "indextargets", "--format", "$(REPO_URI) $(COMPONENT) $(LABEL)"]
+    listings = (process.run([*command, *more], check=False) for more in ([], ["--no-release-info"]))
+    return mirror_among("".join(listing.stdout for listing in listings))
 
 
 def mirror_among(index_targets: str) -> str | None:
-    """Of lines of "address suite", the first address that is Debian's main archive."""
+    """Of lines of "address component label", the first that is Debian's main archive."""
     for line in index_targets.splitlines():
-        address, _, suite = line.partition(" ")
-        if address.rstrip("/").endswith(("/debian", "/debian.list")) and "security" not in suite:
-            return address.rstrip("/")
+        address, _, rest = line.partition(" ")
+        address = address.rstrip("/")
+        if rest == "main Debian" or (rest == "main $(LABEL)" and address.endswith(_ARCHIVE_NAMES)):
+            return address
     return None
 
 

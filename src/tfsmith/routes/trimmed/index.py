@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
+from pydantic import Field
+
 from tfsmith.context import Context
 from tfsmith.datafiles import Record
 from tfsmith.digests import cache_key, tree_digest
@@ -21,7 +23,7 @@ _INDEXER = ("index.py", "preprocess.py", "cpp_names.py", "dtypes.py", "support/i
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _KERNEL = re.compile(rf"TFSMITH_KERNEL\s*({_STRING})")
 _OP = re.compile(rf"TFSMITH_OP\s*({_STRING})")
-_MISSING = re.compile(rf'{MISSING} "(.*)"')
+_MISSING = re.compile(rf'{MISSING} "([^"]*)"')
 _OP_NAME = re.compile(r"Name\s*\((.*?)\)")
 _DEVICE = re.compile(r"\.\s*Device\s*\([^)]*?\b(?:DEVICE_)?([A-Z_]+)\"?\s*\)")
 _CONSTRAINT = re.compile(r'\.TypeConstraint(?:<([^()]+)>)?\("(\w+)"(?:,(\w+))?\)')
@@ -43,7 +45,7 @@ class Kernel(Record):
 
 class SourceFile(Record):
     kernels: tuple[Kernel, ...] = ()
-    ops: dict[str, str] = {}
+    ops: dict[str, str] = Field(default_factory=dict)
     """Each op that it declares, with the C++ string literal of its name's expression."""
     defines: frozenset[str] = frozenset()
     instantiates: frozenset[str] = frozenset()

@@ -38,7 +38,7 @@ class Order:
 def build_library(context: Context, spec: Spec, plan: Plan, order: Order) -> Path:
     """A folder with `FACTS`, and in `bundle` the files that do not depend on a model's weights."""
     toolchain = clang_toolchain(context, plan.target)
-    recipe = [path for path in PACKAGE.rglob("*.*") if path.suffix != ".pyc"]
+    recipe = [path for path in PACKAGE.rglob("*.*") if path.is_file() and path.suffix != ".pyc"]
     key = cache_key(
         tree_key(order.release, order.origin),
         tree_digest(PACKAGE, recipe),

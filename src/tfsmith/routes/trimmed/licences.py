@@ -25,7 +25,7 @@ def install(
     if fully_static:
         shipped = toolchain.sysroot.glob("usr/share/**/glibc*/LICENSES")
         files["glibc"] = _NOTICES / "glibc.txt"
-        files |= {"glibc-parts": path for path in shipped}
+        files |= {f"{path.parent.name}-parts": path for path in shipped}
     folder.mkdir(parents=True)
     for name, path in files.items():
         shutil.copyfile(path, folder / f"{name}.txt")
