@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tfsmith.audit import cuda, cxx
+from tfsmith.audit.cpu.features import BEFORE_V3, mask_of
 from tfsmith.audit.facts import Subject, numbered_needs
 from tfsmith.audit.problem import Problem, some
 from tfsmith.targets.cpu import features_offered
@@ -114,8 +115,8 @@ def _cpu(subject: Subject, target: Target) -> Misfits:
     fix = f"Build it with -march={target.cpu}: `tfsmith build --cpu {target.cpu}`."
     if not probed:
         fix += " If the target's CPU is newer, say so with --cpu or `tfsmith probe`."
-    # A system's name says nothing of its CPU, and most that lack AVX are older than 2011.
-    likely_fine = target.cpu_assumed and lacking == ["avx"]
+    # A system's name says nothing of its CPU, and few that are still in use lack AVX.
+    likely_fine = target.cpu_assumed and not mask_of(lacking) & ~BEFORE_V3
     yield "illegal-instruction", detail, fix, not likely_fine and cpu.confidence != "low"
 
 

@@ -46,7 +46,7 @@ def missing_libraries(
                 fix=f"Replace {other.facts.path} with the {facts.arch} build of it.",
             )
         elif not sibling and (cuda.LIBRARY.match(name) or cuda.DRIVER_LIBRARY.match(name)):
-            yield from _missing_cuda(subject, name, target)
+            yield from _missing_cuda(subject, name, target) if target else ()
         else:
             yield _not_found(subject, name, target, sibling)
 
@@ -99,23 +99,21 @@ def _not_found(
     )
 
 
-def _missing_cuda(subject: Subject, name: str, target: Target | None) -> Iterator[Problem]:
+def _missing_cuda(subject: Subject, name: str, target: Target) -> Iterator[Problem]:
     facts = subject.facts
     is_cudnn = name.startswith("libcudnn")
-    if target and target.libraries is None and (target.cudnn if is_cudnn else target.cuda):
+    if target.libraries is None and (target.cudnn if is_cudnn else target.cuda):
         return  # Its version is compared instead.
     stem = name.partition(".")[0] + ".so."
-    others = [found for found in (target and target.libraries) or () if found.startswith(stem)]
+    others = [found for found in target.libraries or () if found.startswith(stem)]
     needed = f"cuDNN {facts.cudnn or ''}" if is_cudnn else f"CUDA {facts.cuda or ''}"
     if cuda.DRIVER_LIBRARY.match(name):
         needed = "the NVIDIA driver"
-    system = target.name if target else "this machine"
     state = f"has {', '.join(others)}" if others else "is not known to have it"
     yield Problem(
         cause="cuda-version" if others else "cuda-missing",
         path=facts.path,
-        detail=f"it needs {name}, and {system} {state}",
+        detail=f"it needs {name}, and {target.name} {state}",
         fix=f"Install {needed.strip()} there. If it is installed, describe the machine with "
         "`tfsmith probe`, or with --cuda and --cudnn.",
-        certain=target is not None,
     )

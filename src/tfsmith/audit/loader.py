@@ -39,6 +39,8 @@ class Loader:
         ):
             if subject not in done:
                 done |= self._load(subject, done)
+        reached = done.difference(self._subjects)
+        self.extra = [one for found in self._at.values() for one in found if one in reached]
 
     def _load(self, root: Subject, done: set[Subject]) -> set[Subject]:
         loaded: dict[str, Subject] = {}
@@ -84,7 +86,6 @@ class Loader:
             return []
         if str(real) not in self._at:
             self._at[str(real)] = self._examine(real) if real.is_file() else []
-            self.extra += self._at[str(real)]
         return self._at[str(real)]
 
     def _followed(self, path: str) -> str:

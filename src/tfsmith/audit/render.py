@@ -1,7 +1,9 @@
 """A report as text."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from pathlib import Path
 
 from tfsmith.audit import cxx
 from tfsmith.audit.facts import FileFacts
@@ -55,7 +57,7 @@ def _file(facts: FileFacts) -> Iterator[str]:
     cpu, abi = facts.cpu, facts.cxx11_abi
     rows = {
         "TensorFlow": facts.tensorflow,
-        "needs": ", ".join(f"{k} ({v})" if v else k for k, v in facts.resolved.items()),
+        "needs": ", ".join(_need(facts, name) for name in facts.needs),
         "C library": "musl" if facts.libc == "musl" else None,
         "glibc": _forced(facts, "GLIBC_", facts.glibc),
         "libstdc++": _forced(facts, "GLIBCXX_", facts.glibcxx, prefix="GLIBCXX_"),
@@ -69,6 +71,11 @@ def _file(facts: FileFacts) -> Iterator[str]:
         "GPU code": " ".join(facts.cuda_archs),
     }
     yield from (f"  {label:<11} {value}" for label, value in rows.items() if value)
+
+
+def _need(facts: FileFacts, name: str) -> str:
+    path = facts.resolved.get(name)
+    return f"{name} ({os.path.relpath(path, Path(facts.path).parent)})" if path else name
 
 
 def _forced(facts: FileFacts, family: str, version: str | None, prefix: str = "") -> str | None:

@@ -41,6 +41,7 @@ _COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
     b"\xfd7zXZ\0": lzma.open,
 }
 _ARCHIVE_NAMES = (".whl", ".zip", ".jar", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
+_TEXT_NAMES = (".h", ".hpp", ".inc", ".py", ".pyi", ".proto")
 _BINARY_NAMES = re.compile(r"\.(so(\.\d+)*|dylib|a)$")
 _ARCHIVE_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, EOFError, lzma.LZMAError, zlib.error)
 
@@ -143,6 +144,9 @@ class Source:
                     raise UsageError(
                         f"{path} is encrypted", hint="Unpack it, and audit the folder."
                     )
+                # Opening each of a wheel's 20,000 headers and modules would take seconds.
+                if entry.filename.endswith(_TEXT_NAMES) and not _NOTES.search(entry.filename):
+                    continue
                 with archive.open(entry) as content:
                     if stat.S_ISLNK(entry.external_attr >> 16):
                         self._link(path, entry.filename, text(content.read(4096)))

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from tfsmith.errors import UsageError
@@ -32,9 +33,9 @@ def _named(name: str) -> Target:
         return host_target()
     if target := _profile(wanted):
         return target
-    path = Path(name).expanduser()
-    if name and path.exists():
-        return read_report(path)
+    with suppress(OSError, RuntimeError):  # A name too long for a file, or an unknown user's home.
+        if name and (path := Path(name).expanduser()).exists():
+            return read_report(path)
     close = difflib.get_close_matches(wanted, profiles(), n=3, cutoff=0.7)
     raise UsageError(
         f"the target {name!r} is neither a profile nor a file",

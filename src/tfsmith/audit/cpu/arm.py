@@ -94,7 +94,7 @@ def steps(data: bytes, address: int) -> Iterator[Step]:
                 pages.pop(target, None)
                 loaded[target] = value
         elif mask := _features(word):
-            yield at, at + 4, Do.STOP if mask & _DATA else Do.USE, mask
+            yield at, at + 4, Do.TRAP if mask & _DATA else Do.USE, mask
         elif target in loaded:
             del loaded[target]
 
@@ -107,7 +107,7 @@ def _control(word: int, at: int, loaded: dict[int, int]) -> tuple[Do, int] | Non
     if word & 0x7E000000 == 0x36000000:
         return Do.BRANCH, at + 4 * _signed(word, 5, 14)
     if word & 0xFFE00000 in (0xD6400000, 0xD4200000):  # RET, BRK
-        return Do.STOP, 0
+        return Do.RETURN if word >> 25 & 1 else Do.TRAP, 0
     if word & _ID_REGISTERS[0] == _ID_REGISTERS[1]:
         return Do.ASK, 0
     slot = loaded.get(word >> 5 & 31)

@@ -91,6 +91,8 @@ class Code:
     self_contained: bool = False
     """A program with the C library inside."""
     has_ifuncs: bool = False
+    fixed: range = range(0)
+    """The addresses of a program that cannot be moved, and so names them by plain numbers."""
     slot: Callable[[int], Destination | None] = lambda address: None
     """What the loader puts for good at an address."""
     fixups: Callable[[int, int], list[Fixup]] = lambda start, end: []
@@ -124,10 +126,12 @@ class Do(Enum):
     JUMP_THROUGH = auto()
     BRANCH = auto()
     SWITCH = auto()  # A jump to a computed address.
-    STOP = auto()
+    RETURN = auto()
+    TRAP = auto()
     LOAD = auto()
     STORE = auto()
     TAKE = auto()  # An address put in a register.
+    CONSTANT = auto()  # A number put in a register, which may be an address.
 
 
 Step = tuple[int, int, Do, int]

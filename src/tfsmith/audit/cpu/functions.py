@@ -11,16 +11,21 @@ from tfsmith.audit.cpu import arm, x86
 from tfsmith.audit.cpu.code import Code, Destination, Do, Step
 from tfsmith.audit.cpu.features import BIT, OLD_FORM
 
-CPU_QUERY = re.compile(
-    rb"(?i)cpu_?(id|info|caps|flags|model|supports|isa)|cpu_?features?|hwcap|ia32cap|armcap"
-    rb"|_rtld_global_ro|^(getauxval|sysctlbyname|elf_aux_info)$"
+_QUERIES = (
+    rb"(?i)cpu_?(id|info|caps|flags|model|supports|isa|feature)|hwcap|ia32cap|armcap"
+    rb"|_rtld_global_ro|^sysctlbyname$"
 )
+CPU_QUERY = {
+    "x86_64": re.compile(_QUERIES),
+    "aarch64": re.compile(_QUERIES + rb"|^getauxval$|^elf_aux_info$"),
+}
 """Imports through which a binary learns what the CPU has."""
 MAX_FUNCTION = 64 << 10
 
 _TRANSFERS = (Do.CALL, Do.JUMP, Do.BRANCH)
-_ENDS = (Do.JUMP, Do.JUMP_THROUGH, Do.STOP)
+_ENDS = (Do.JUMP, Do.JUMP_THROUGH, Do.RETURN, Do.TRAP)
 _DIRECT = {Do.CALL_THROUGH: Do.CALL, Do.JUMP_THROUGH: Do.JUMP, Do.LOAD: Do.TAKE}
+_LINKED = _DIRECT | {Do.CONSTANT: Do.TAKE}
 IMPORT = -1
 """Stands for any destination outside the binary."""
 
@@ -43,15 +48,25 @@ class Function:
     steps: list[Step] = field(default_factory=list)
     """Features and control flow only."""
     uses: int = 0
-    asks: bool = False
-    """It holds a CPU query itself."""
+    asks_at: int | None = None
+    """Where it first holds a CPU query itself."""
     calls: set[int] = field(default_factory=set)
     pointers: set[int] = field(default_factory=set)
     """Functions whose addresses it takes."""
-    reads: set[int] = field(default_factory=set)
+    reads: dict[int, int] = field(default_factory=dict)
+    """Data that it loads or takes the address of, and where it first does."""
     writes: set[int] = field(default_factory=set)
     takes: set[int] = field(default_factory=set)
     """Data whose addresses it takes."""
+
+    @property
+    def may_return(self) -> bool:
+        """False of `abort`, a panic or a throw."""
+        return self.end - self.start >= MAX_FUNCTION or any(
+            action in (Do.RETURN, Do.JUMP_THROUGH, Do.SWITCH)
+            or (action in (Do.JUMP, Do.BRANCH) and not self.start <= value < self.end)
+            for _, _, action, value in self.steps
+        )
 
 
 class Functions:
@@ -86,7 +101,7 @@ class Functions:
             if action is Do.USE:
                 function.uses |= value
             elif action is Do.ASK:
-                function.asks = True
+                function.asks_at = function.asks_at or at
                 continue
             elif action in _TRANSFERS and value != IMPORT:
                 if action is not Do.CALL and start <= value < end:
@@ -96,7 +111,7 @@ class Functions:
             elif action is Do.SWITCH and bounded:
                 furthest = end
             elif action in (Do.LOAD, Do.STORE, Do.TAKE):
-                self._note_reference(function, action, value)
+                self._note_reference(function, at, action, value)
                 continue
             function.steps.append((at, after, action, value))
             if (action in _ENDS or action is Do.SWITCH) and after > furthest:
@@ -108,13 +123,14 @@ class Functions:
             function.steps = [step for step in function.steps if step[2:] != (Do.USE, BIT["lse"])]
         return function
 
-    def _note_reference(self, function: Function, action: Do, value: int) -> None:
+    def _note_reference(self, function: Function, at: int, action: Do, value: int) -> None:
         if action is Do.LOAD:
-            function.reads.add(value)
+            function.reads.setdefault(value, at)
         elif action is Do.STORE:
             function.writes.add(value)
         elif value > 0 and self.code.text.rest(value) is None:
             function.takes.add(value)
+            function.reads.setdefault(value, at)
         elif self.code.is_start(value):
             function.pointers.add(value)
 
@@ -134,10 +150,14 @@ class Functions:
                 if from_field and isinstance(found, int):
                     found += after - place
                 if action is not Do.LOAD or (isinstance(found, int) and self.code.is_start(found)):
-                    action = _DIRECT.get(action, action)
+                    action = _LINKED.get(action, action)
+            elif action is Do.CONSTANT:
+                if value not in self.code.fixed:
+                    continue
+                action = Do.TAKE
             elif action in _DIRECT and 0 <= value < 1 << 62 and (filled := self.code.slot(value)):
                 action, found = _DIRECT[action], filled
-            if isinstance(found, bytes) and CPU_QUERY.search(found):
+            if isinstance(found, bytes) and CPU_QUERY[self.code.arch].search(found):
                 yield at, after, Do.ASK, 0
             valid = isinstance(found, int) and (action is Do.USE or 0 <= found < 1 << 62)
             yield at, after, action, found if valid and isinstance(found, int) else IMPORT

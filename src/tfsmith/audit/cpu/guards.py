@@ -12,7 +12,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 
 from tfsmith.audit.cpu.code import Do
-from tfsmith.audit.cpu.features import AVX, FEATURES, OLD_FORM
+from tfsmith.audit.cpu.features import AVX, FEATURES, OLD_FORM, with_older
 from tfsmith.audit.cpu.functions import IMPORT, Function, Functions
 
 _STRUCTURE = 64
@@ -35,20 +35,27 @@ def variables_of(functions: Iterable[Function]) -> set[int]:
 
 
 def reads_any(function: Function, variables: set[int]) -> bool:
-    return not (variables.isdisjoint(function.reads) and variables.isdisjoint(function.takes))
+    return not variables.isdisjoint(function.reads)
 
 
 class Guards:
     def __init__(self, functions: Functions, questions: set[int]) -> None:
         self._known = functions.known
         self._needs: dict[int, int] = {}
-        self._asking = self._find_asking({functions[address].start for address in questions})
+        self._asking = {functions[address].start for address in questions}
+        self._asking |= {start for start, function in self._known.items() if function.asks_at}
+        self._answering = set(self._asking)
+        self._variables = variables_of(self._known[start] for start in self._asking)
+        self._spread()
 
-    def _find_asking(self, questions: set[int]) -> set[int]:
-        known = self._known
-        asking = questions | {start for start, function in known.items() if function.asks}
-        answering = set(asking)
-        variables = variables_of(known[start] for start in asking)
+    def _spread(self) -> None:
+        """From the functions that ask to those that call them or read what they stored."""
+        known, asking, answering, variables = (
+            self._known,
+            self._asking,
+            self._answering,
+            self._variables,
+        )
         for _ in range(_ROUNDS):
             more = [
                 function
@@ -61,7 +68,17 @@ class Guards:
                 variables |= function.writes
                 if function.end - function.start <= _SMALL:
                     answering.add(function.start)
-        return asking
+                    variables |= function.takes
+
+    def _first_question(self, function: Function) -> int:
+        """No branch before this address can depend on the CPU's answer."""
+        places = [at for address, at in function.reads.items() if address in self._variables]
+        places += [
+            at
+            for at, _, action, value in function.steps
+            if action is not Do.USE and value in self._answering
+        ]
+        return min([*places, function.asks_at or function.end])
 
     def asks(self, address: int) -> bool:
         return address in self._asking
@@ -80,18 +97,22 @@ class Guards:
         # Both forms in one function mean assembly, which may well test a flag that we cannot see.
         mixed = function.uses & OLD_FORM and function.uses & AVX
         trusted = not mixed and not self.asks(function.start)
-        certain = function.uses & FEATURES if trusted else 0
+        certain = with_older(function.uses) & FEATURES if trusted else 0
         if not any(mask & FEATURES & ~certain for mask in (function.uses, *callees.values())):
             return certain
-        return certain | _Paths(function, callees, trusted).on_every_path()
+        trusted_until = function.start if mixed else self._first_question(function)
+        fatal = {at for at in callees if at in self._known and not self._known[at].may_return}
+        return certain | _Paths(function, callees, fatal, trusted_until).on_every_path()
 
 
 class _Paths:
     """One function's control flow. A node is an index into its steps."""
 
-    def __init__(self, function: Function, callees: dict[int, int], trusted: bool) -> None:
+    def __init__(
+        self, function: Function, callees: dict[int, int], fatal: set[int], trusted_until: int
+    ) -> None:
         self._function, self._steps, self._callees = function, function.steps, callees
-        self._trusted = trusted
+        self._fatal, self._trusted_until = fatal, trusted_until
         addresses = [step[0] for step in self._steps]
         self._targets = {
             index: bisect_left(addresses, value)
@@ -105,7 +126,9 @@ class _Paths:
         lenient = {
             index
             for index, step in enumerate(steps)
-            if self._trusted and step[2] is Do.BRANCH and self._guards_early_exit(index)
+            if step[0] < self._trusted_until
+            and step[2] is Do.BRANCH
+            and self._guards_early_exit(index)
         }
         for _ in range(_ROUNDS):
             before = ahead.copy()
@@ -115,7 +138,7 @@ class _Paths:
                 target = self._targets.get(index)
                 there = self._callees.get(value, 0) if target is None else ahead[target]
                 if action is Do.USE:
-                    ahead[index] = onward | value
+                    ahead[index] = onward | with_older(value)
                 elif action in (Do.CALL, Do.CALL_THROUGH) or index in lenient:
                     ahead[index] = onward | there
                 elif action is Do.BRANCH:
@@ -129,8 +152,10 @@ class _Paths:
     def _guards_early_exit(self, branch: int) -> bool:
         _, after, _, value = self._steps[branch]
         target = self._targets.get(branch)
-        return self._exits_early(branch + 1, after) or (
-            target is not None and self._exits_early(target, value)
+        return (
+            value in self._fatal
+            or self._exits_early(branch + 1, after)
+            or (target is not None and self._exits_early(target, value))
         )
 
     def _exits_early(self, index: int, address: int) -> bool:
@@ -141,7 +166,7 @@ class _Paths:
             travelled += after - address
             if travelled > _EARLY_EXIT:
                 return False
-            if action is Do.STOP:
+            if action in (Do.RETURN, Do.TRAP) or (action is Do.CALL and value in self._fatal):
                 return True
             if action is Do.JUMP and index in self._targets:
                 index, address = self._targets[index], value

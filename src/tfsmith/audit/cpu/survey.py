@@ -14,7 +14,8 @@ T = TypeVar("T")
 
 _PIECE = 4096
 _SAMPLE_PIECE = 1024
-_LANDMARKS_READ = 32
+_FEWEST_SAMPLES = 600
+_LANDMARKS_READ = 16
 _ENOUGH_FUNCTIONS = 48
 _NEARLY_ALL = 0.85
 _SLICES, _MOST_SLICES = 12, 10
@@ -32,19 +33,24 @@ class Survey:
     complete: bool
 
     @property
+    def is_large(self) -> bool:
+        """Whether enough functions tell of the CPU for their shares to mean something."""
+        return sum(map(bool, self.masks)) >= _ENOUGH_FUNCTIONS
+
+    @property
     def throughout(self) -> int:
         """Features that come from the compiler's flags for the whole binary.
 
         With AVX allowed, a compiler emits no SSE at all. Later features have no such opposite,
         but kernels for one CPU stand together in the file, while a flag's effects are all over.
         """
-        marked = [mask for mask in self.masks if mask]
-        if len(marked) < _ENOUGH_FUNCTIONS:
+        if not self.is_large:
             return 0
+        marked = [mask for mask in self.masks if mask]
         old = sum(bool(mask & OLD_FORM) for mask in marked)
         for bit, groups in ((AVX, (V3, V4)), (BIT["lse"], ())):
             new = [mask for mask in marked if mask & bit]
-            if len(new) >= _ENOUGH_FUNCTIONS and len(new) >= _NEARLY_ALL * (old + len(new)):
+            if 2 * len(new) >= len(marked) and len(new) >= _NEARLY_ALL * (old + len(new)):
                 return reduce(or_, (_widespread(new, group) for group in groups), bit)
         return _widespread([mask for mask in marked if not mask & AVX], V2)
 
@@ -65,11 +71,11 @@ def survey(functions: Functions, budget: int) -> Survey:
     if complete:
         masks = [mask for start in code.bounds.tolist() for mask in _read(functions, start, budget)]
         return Survey(masks, reduce(or_, masks, 0) & FEATURES, complete)
-    chosen = evenly(range(len(code.bounds)), 2 * budget // _SAMPLE_PIECE)
+    chosen = evenly(range(len(code.bounds)), max(budget // _SAMPLE_PIECE, _FEWEST_SAMPLES))
     # Without a table of functions there are few to choose, and each may be read further.
-    each = max(_SAMPLE_PIECE, budget // len(chosen))
+    each = max(_SAMPLE_PIECE, budget // 4 // len(chosen))
     masks = [mask for at in chosen for mask in _read(functions, int(code.bounds[at]), each)]
-    rare = [mask for start in _landmarks(functions) for mask in _read(functions, start, 4 * _PIECE)]
+    rare = [mask for start in _landmarks(functions) for mask in _read(functions, start, 2 * _PIECE)]
     return Survey(masks, reduce(or_, masks + rare, 0) & FEATURES, complete)
 
 

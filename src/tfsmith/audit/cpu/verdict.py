@@ -8,8 +8,16 @@ from typing import Literal
 
 from tfsmith.audit.binary import Binary
 from tfsmith.audit.cpu.code import addresses, among
-from tfsmith.audit.cpu.features import BIT, FEATURES, level_mask, level_name, names_of
-from tfsmith.audit.cpu.functions import CPU_QUERY, Functions
+from tfsmith.audit.cpu.features import (
+    AVX,
+    BIT,
+    FEATURES,
+    OLD_FORM,
+    level_mask,
+    level_name,
+    names_of,
+)
+from tfsmith.audit.cpu.functions import CPU_QUERY, MAX_FUNCTION, Functions
 from tfsmith.audit.cpu.guards import Guards, reads_any, variables_of
 from tfsmith.audit.cpu.survey import Survey, evenly, survey
 from tfsmith.datafiles import Record
@@ -102,7 +110,6 @@ class _Analysis:
             return [main]
         for address in (code.entry, *sorted(functions[code.entry].calls)):
             if pointers := functions[address].pointers:
-                # AArch64's start-up code goes through a stub that has no name of its own.
                 return sorted(pointers)
         return [code.entry]
 
@@ -110,7 +117,7 @@ class _Analysis:
         """Whether the binary chooses code by the CPU, other than in the C library."""
         code = self._code
         if not code.self_contained:
-            asks = any(map(CPU_QUERY.search, self._binary.symbols.imported))
+            asks = any(map(CPU_QUERY[code.arch].search, self._binary.symbols.imported))
             return bool(questions) or code.has_ifuncs or asks or self._reads_cpuinfo()
         # On Arm the kernel is asked, by a call that looks like any other once it is linked in.
         if code.arch == "aarch64" or code.entry is None or mains == [code.entry]:
@@ -143,10 +150,8 @@ class _Analysis:
                 # The C library's own choices end in taking one variant's address.
                 if address in mains or not reads_any(function, variables):
                     queue += function.pointers
-        if (
-            len(code.starts) < len(seen) // 2
-            or (mains == [code.entry]
-            and code.find(b"main") is None)
+        if len(code.starts) < len(seen) // 2 or (
+            mains == [code.entry] and code.find(b"main") is None
         ):
             return None
         return mask, "high", "it never asks what the CPU has, so it needs all that it can reach"
@@ -157,20 +162,25 @@ class _Analysis:
         # Rust and others hand the real `main` to their run time.
         handed = {main: functions[main].pointers for main in mains}
         handed = {main: found for main, found in handed.items() if len(found) == 1}
-        exports = [] if mains else evenly(self._plain_exports(), _MAX_ROOTS)
-        reached = functions.reach([*start_up, *(min(p) for p in handed.values())], self._budget)
-        reached |= functions.reach(exports, self._budget, pointers=True)
+        throughout, budget = self._seen.throughout, max(self._budget // 8, MAX_FUNCTION)
+        # A large library's exports can be mostly kernels, whose names leaked out.
+        exports = [] if mains or self._seen.is_large else evenly(self._plain_exports(), _MAX_ROOTS)
+        reached = functions.reach([*start_up, *(min(p) for p in handed.values())], budget)
+        reached |= functions.reach(exports, budget, pointers=True)
         guards = Guards(functions, questions)
         start_up += [min(found) for main, found in handed.items() if not guards.asks(main)]
 
-        certain = reduce(or_, map(guards.needs, start_up), 0)
-        likely = self._seen.throughout | self._most_exports(exports, guards)
+        used = reduce(or_, (functions[address].uses for address in reached), 0)
+        certain = reduce(or_, map(guards.needs, start_up), 0) & used
+        likely = (
+            throughout | self._most_exports([at for at in exports if at in reached], guards) & used
+        )
         if likely & ~certain:
             reason = "it chooses some code by the CPU, but its ordinary code uses these features"
             return certain | likely, "medium", reason
         if certain:
             reason = "it chooses some code by the CPU, but start-up uses these features untested"
-            return certain, "high" if certain & self._seen.throughout else "medium", reason
+            return certain, "high" if certain & throughout else "medium", reason
         reason = "it chooses code by the CPU, and each use that was followed has an alternative"
         return 0, "medium" if len(code.starts) > len(reached) // 2 else "low", reason
 
@@ -190,4 +200,8 @@ class _Analysis:
         }
         outer = [address for address in exports if address not in inner]
         votes = Counter(name for address in outer for name in names_of(guards.needs(address)))
-        return sum(BIT[name] for name, n in votes.items() if n > _SHARE_OF_EXPORTS * len(outer))
+        uses = [self._functions[address].uses for address in exports]
+        old, new = (sum(bool(mask & bit) for mask in uses) for bit in (OLD_FORM, AVX))
+        mask = sum(BIT[name] for name, n in votes.items() if n > _SHARE_OF_EXPORTS * len(outer))
+        # Exports in SSE beside those in AVX are the alternatives to them.
+        return 0 if mask & AVX and new <= 4 * old else mask

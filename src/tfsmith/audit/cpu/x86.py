@@ -20,17 +20,19 @@ _FLOW = {
     FlowControl.UNCONDITIONAL_BRANCH: Do.JUMP,
     FlowControl.INDIRECT_BRANCH: Do.JUMP_THROUGH,
     FlowControl.CONDITIONAL_BRANCH: Do.BRANCH,
-    FlowControl.RETURN: Do.STOP,
-    FlowControl.EXCEPTION: Do.STOP,
+    FlowControl.RETURN: Do.RETURN,
+    FlowControl.EXCEPTION: Do.TRAP,
 }
 _SPECIAL = {
     Code.CPUID: Do.ASK,
-    Code.HLT: Do.STOP,
-    Code.INT3: Do.STOP,
+    Code.HLT: Do.TRAP,
+    Code.INT3: Do.TRAP,
     Code.SYSCALL: None,
     Code.LEA_R64_M: Do.TAKE,
+    Code.MOV_R32_IMM32: Do.CONSTANT,
+    Code.MOV_RM64_IMM32: Do.CONSTANT,
+    Code.MOV_R64_IMM64: Do.CONSTANT,
 }
-_ADDRESS_CONSTANTS = (Code.MOV_R32_IMM32, Code.MOV_RM64_IMM32, Code.MOV_R64_IMM64)
 _COMPARISONS = (Mnemonic.CMP, Mnemonic.TEST, Mnemonic.BT, Mnemonic.PUSH)
 _DATA = OLD_FORM << 1
 """No compiler emits this instruction, so the bytes are a table and not code."""
@@ -54,8 +56,7 @@ def _learn(instruction: Instruction) -> tuple[int, Do | None]:
         mask &= ~BIT["avx2"]  # One code stands for both the AVX and the AVX2 form.
     if code == Code.INVALID or (instruction.is_privileged and code != Code.HLT):
         mask = _DATA
-    action = _SPECIAL.get(code, _FLOW.get(instruction.flow_control))
-    _known[code] = mask, Do.TAKE if code in _ADDRESS_CONSTANTS else action
+    _known[code] = mask, _SPECIAL.get(code, _FLOW.get(instruction.flow_control))
     return _known[code]
 
 
@@ -79,21 +80,20 @@ def steps(data: bytes, address: int) -> Iterator[Step]:
     for instruction in Decoder(64, data, ip=address):
         mask, action = _known.get(instruction.code) or _learn(instruction)
         if mask:
-            yield instruction.ip, instruction.next_ip, Do.STOP if mask & _DATA else Do.USE, mask
+            yield instruction.ip, instruction.next_ip, Do.TRAP if mask & _DATA else Do.USE, mask
         elif instruction.is_ip_rel_memory_operand:
             value = instruction.ip_rel_memory_address
             yield instruction.ip, instruction.next_ip, _access(instruction, action), value
-        elif action is Do.TAKE:
-            if instruction.code != Code.LEA_R64_M:
-                yield instruction.ip, instruction.next_ip, action, instruction.immediate(1)
+        elif action is Do.CONSTANT:
+            yield instruction.ip, instruction.next_ip, action, instruction.immediate(1)
         elif action is Do.JUMP_THROUGH:
             yield instruction.ip, instruction.next_ip, Do.SWITCH, 0
-        elif action is not None and action is not Do.CALL_THROUGH:
+        elif action is not None and action is not Do.CALL_THROUGH and action is not Do.TAKE:
             yield instruction.ip, instruction.next_ip, action, instruction.near_branch_target
 
 
 def _access(instruction: Instruction, action: Do | None) -> Do:
-    if action is not None and instruction.code not in _ADDRESS_CONSTANTS:
+    if action is not None and action is not Do.CONSTANT:
         return action
     written = instruction.op0_kind == OpKind.MEMORY and instruction.mnemonic not in _COMPARISONS
     return Do.STORE if written else Do.LOAD

@@ -74,7 +74,7 @@ def _symbol_versions(file: ElfFile) -> NDArray[Any]:
     if elf.DT_VERSYM not in file.tags:
         return np.zeros(count, np.uint16)
     table = file.at(file.tags[elf.DT_VERSYM], 2 * count).table(np.dtype(file.order + "u2"))
-    return table % 0x8000  # The top bit marks a version that is not the default.
+    return np.asarray(table & 0x7FFF)  # The top bit marks a version that is not the default.
 
 
 def _chain(table: Blob, layout: str, offset: int = 0) -> Iterator[tuple[int, tuple[Any, ...]]]:

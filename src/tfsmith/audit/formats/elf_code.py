@@ -45,6 +45,7 @@ def linked_code(file: ElfFile, is_program: bool) -> Code:
         entry=file.entry if is_program else None,
         self_contained=is_program and elf.DT_NEEDED not in file.tags,
         has_ifuncs=bool(len(loader.resolvers)),
+        fixed=range(file.memory.regions[0].address, 1 << 31 if file.type == elf.ET_EXEC else 0),
         slot=loader.slot,
     )
 
