@@ -187,7 +187,9 @@ def logs(
     collected: dict[str, list[str]] = {}
 
     def show(name: str, line: str) -> None:
-        if name != task if task else name == "master" and report.tasks:
+        # The master's log is noise, unless the job left no word of its tasks.
+        wanted = name == task if task else name != "master" or not report.tasks
+        if not wanted:
             return
         if common.as_json:
             collected.setdefault(name, []).append(line)

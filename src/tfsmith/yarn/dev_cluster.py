@@ -13,7 +13,6 @@ from pathlib import Path
 import psutil
 
 from tfsmith import process
-from tfsmith.bazel.guard import guarded
 from tfsmith.cache import remove_tree
 from tfsmith.context import Context
 from tfsmith.datafiles import Record, load
@@ -62,9 +61,9 @@ def is_isolated() -> bool:
 def dev_cluster(context: Context, *, memory: int, cores: int) -> Iterator[DevCluster]:
     """A running cluster with one node of `memory` MiB. Its jobs and its files end with it."""
     classes = jars.cluster_classes(context)
+    settings = load(_Settings, Path(__file__).with_name("dev_cluster.toml"))
     log = context.cache.folder("logs") / f"dev-cluster-{os.getpid()}.log"
-    with _home(context) as home, guarded() as mark, log.open("wb") as errors:
-        settings = load(_Settings, Path(__file__).with_name("dev_cluster.toml"))
+    with _home(context) as home:
         shared = {**settings.shared, "yarn.application.classpath": f"{home}/conf,{home}/lib/*"}
         sizes = {
             "yarn.minicluster.yarn.nodemanager.resource.memory-mb": memory,
@@ -75,32 +74,61 @@ def dev_cluster(context: Context, *, memory: int, cores: int) -> Iterator[DevClu
             "hadoop.tmp.dir": home / "tmp",
         }
         (home / "servers.xml").write_text(site_xml(shared | settings.servers | sizes))
-        variables = {
-            "JAVA_HOME": str(home / "java"),
-            "JAVA_TOOL_OPTIONS": " ".join(jars.SHORT_RUN),  # Application masters inherit these.
-            "HADOOP_CONF_DIR": str(home / "conf"),
-            "CLASSPATH": f"{classes}{os.pathsep}{home}/lib/*",
-        }
-        java = [home / "java/bin/java", mark, "-Xmx768m", *logging_options("INFO")]
-        java += [f"-Djava.io.tmpdir={home}/tmp", f"-Dtest.build.data={home}/data"]
-        with process.spawn(
+        with _server(home, classes, log) as server:
+            with context.reporter.task(f"Starting Hadoop {jars.hadoop_version()}"):
+                addresses = _await_addresses(server, log)
+            _require_loopback(server.pid)
+            for name in ("core-site.xml", "yarn-site.xml"):
+                (home / "conf" / name).write_text(site_xml(shared | addresses))
+            web = f"http://{addresses['yarn.resourcemanager.webapp.address']}"
+            yield DevCluster(home / "conf", web, log, server)
+
+
+@contextmanager
+def _server(home: Path, classes: Path, log: Path) -> Iterator[subprocess.Popen[bytes]]:
+    """Not `process.spawn`, which kills a child outright if we are killed.
+
+    Containers have sessions of their own, so the server must live to end them. It does so when
+    its standard input closes.
+    """
+    variables = {
+        "JAVA_HOME": str(home / "java"),
+        "JAVA_TOOL_OPTIONS": " ".join(jars.SHORT_RUN),  # Application masters inherit these.
+        "HADOOP_CONF_DIR": str(home / "conf"),
+        "CLASSPATH": f"{classes}{os.pathsep}{home}/lib/*",
+    }
+    java = [f"{home}/java/bin/java", "-Xmx768m", *logging_options("INFO")]
+    java += [f"-Djava.io.tmpdir={home}/tmp", f"-Dtest.build.data={home}/data"]
+    with log.open("wb") as errors:
+        server = subprocess.Popen(
             [*java, "tfsmith.DevCluster", home / "servers.xml", home / "data"],
             env=process.child_environment(variables),
             cwd=home,
             stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
             stderr=errors,
-        ) as server:
-            with context.reporter.task(f"Starting Hadoop {jars.hadoop_version()}"):
-                addresses = _await_addresses(server, log)
-            try:
-                _require_loopback(server.pid)
-                for name in ("core-site.xml", "yarn-site.xml"):
-                    (home / "conf" / name).write_text(site_xml(shared | addresses))
-                web = f"http://{addresses['yarn.resourcemanager.webapp.address']}"
-                yield DevCluster(home / "conf", web, log, server)
-            finally:
-                with suppress(subprocess.TimeoutExpired):
-                    server.communicate(timeout=_STOP_SECONDS)
+            start_new_session=True,
+        )
+    try:
+        yield server
+    finally:
+        _stop(server)
+
+
+def _stop(server: subprocess.Popen[bytes]) -> None:
+    """Ask first. What is left after that, or after a second Ctrl-C, is killed."""
+    family = []
+    with suppress(psutil.NoSuchProcess):
+        family = psutil.Process(server.pid).children(recursive=True)
+    try:
+        with suppress(subprocess.TimeoutExpired):
+            server.communicate(timeout=_STOP_SECONDS)
+    finally:
+        server.kill()
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+        server.wait()
 
 
 @contextmanager

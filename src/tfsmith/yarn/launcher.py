@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +50,11 @@ class Launcher:
                 if "error" in answer:
                     raise self._failure(failure, answer["error"])
                 return answer["value"]
+
+    def hang_up(self) -> None:
+        assert self._bridge.stdin
+        with suppress(BrokenPipeError):
+            self._bridge.stdin.close()
 
     def _read_line(self, failure: str, deadline: float) -> bytes:
         stream: Any = self._bridge.stdout
@@ -96,4 +101,7 @@ def launcher(context: Context, hadoop: Hadoop) -> Iterator[Launcher]:
             principal=hadoop.login and hadoop.login.principal,
             java_options=hadoop.java_options,
         )
-        yield connected
+        try:
+            yield connected
+        finally:
+            connected.hang_up()

@@ -50,7 +50,9 @@ def submit(context: Context, job: Job, login: Login | None, show: Show | None) -
         try:
             # An application whose id we never learnt could be neither killed nor reported.
             with _interrupts_deferred():
-                submitted = skein.call("the job was refused", "submit", specification=specification)
+                submitted = skein.call(
+                    "cannot submit the job", "submit", specification=specification
+                )
                 application = Application(context, skein, submitted)
             context.reporter.note(f"Submitted {application.id}")
             return application.follow(show) if show else application.status()

@@ -6,6 +6,7 @@ Each line of standard input is a call, [number, name, {arguments}], answered by 
 
 import base64
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -84,6 +85,7 @@ def main():
         except Exception as error:
             answer = {"error": str(error) or type(error).__name__}
         print(json.dumps({"call": number, **answer}), flush=True)
+    os._exit(0)  # skein would wait for its JVM, which needs no help: it ends when we do.
 
 
 if __name__ == "__main__":
