@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 from tfsmith.cli.output import JsonFlag, print_json, say
 from tfsmith.diagnose import diagnose_file, diagnose_stream
+from tfsmith.releases import parse_version
 
 
 def command(
@@ -27,16 +28,17 @@ def command(
     tf
         The TensorFlow release, if the log does not say. It makes the fix more exact.
     """
+    release = None if tf is None else str(parse_version(tf))
     if log == "-":
-        findings = diagnose_stream(sys.stdin.buffer, "standard input", tensorflow=tf)
+        findings = diagnose_stream(sys.stdin.buffer, "standard input", tensorflow=release)
     else:
-        findings = diagnose_file(Path(log), tensorflow=tf)
+        findings = diagnose_file(Path(log), tensorflow=release)
     if json:
         print_json({"findings": [asdict(finding) for finding in findings]})
         return
     if not findings:
         say("No known cause was found. If this is part of a log, try the whole of it.")
     for index, finding in enumerate(findings):
-        say(f"{'Root cause' if index == 0 else chr(10) + 'Also'}: {finding.cause}")
+        say(f"\nAlso: {finding.cause}" if index else f"Root cause: {finding.cause}")
         say(f"  line {finding.line}: {finding.evidence}")
         say(f"\n{finding.explanation}\n\nFix: {finding.fix}")

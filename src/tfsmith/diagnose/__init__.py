@@ -21,7 +21,7 @@ def diagnose_stream(
 ) -> list[Finding]:
     """The causes that a log shows, the root cause first. `tensorflow` names the release."""
     rulebook = load_rulebook()
-    return conclude(rulebook, scan(rulebook.patterns(), read_blocks(stream, name)), tensorflow)
+    return conclude(rulebook, scan(rulebook.patterns, read_blocks(stream, name)), tensorflow)
 
 
 def diagnose_text(text: str, *, tensorflow: str | None = None) -> list[Finding]:
@@ -48,13 +48,16 @@ def explain_failure(
     output: str | None = None,
     tensorflow: str | None = None,
 ) -> TfsmithError:
-    """The error to raise for a failed step: its root cause and fix, or else how its output ends."""
+    """The error to raise for a failed step: its root cause and fix, or else how its output ends.
+
+    Given `output`, only that is diagnosed: `log` may also hold earlier tries.
+    """
     findings = diagnose_text(output, tensorflow=tensorflow) if output else []
     ending = output
-    if log and not findings:
+    if log and not output:
         try:
             findings = diagnose_file(log, tensorflow=tensorflow)
-            ending = ending or _end_of(log)
+            ending = _end_of(log)
         except UsageError:  # An unreadable log must not hide the failure itself.
             log = None
     lines, hints = [message], [f"The full log is {log}"] if log else []

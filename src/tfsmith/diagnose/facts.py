@@ -18,6 +18,12 @@ Derived = Iterator[tuple[str, str]]
 # Only these libraries carry the version of CUDA itself in their names.
 _VERSIONED = re.compile(r"(?:lib)?(cudart|cublas|cupti|cudnn)\w*?(?:\.so\.|\.|(64_))([\d.]*\d)")
 _OLD_STYLE = re.compile(r"libcu\w+\.so\.((?:[789]|10)\.\d)$")
+_APPLE_TARGETS = {
+    "arm64": "macos-arm64",
+    "arm64e": "macos-arm64",
+    "macos-arm64": "macos-arm64",
+    "macos-x86_64": "macos-x86_64",
+}
 _SYSTEMS_NAMED = 3
 
 
@@ -62,15 +68,17 @@ def _release(values: Values) -> Derived:
 
 
 def _bazel(values: Values) -> Derived:
-    wanted = values.get("wanted_bazel") or values.get("limit_bazel")
-    if not wanted:
-        return
-    # A limit such as 4.99.0 names no Bazel that exists, but it does tell the release.
+    wanted = values.get("wanted_bazel") or values.get("limit_bazel", "")
     fitting = [r for r in all_releases() if wanted in (r.bazel, r.bazel_min, r.bazel_max)]
-    limit_only = ".99" in wanted
-    yield "wanted_bazel", (fitting[-1].bazel if fitting else "") if limit_only else wanted
-    if "tf" not in values:
-        yield "releases_for_bazel", _span([release.series for release in fitting])
+    if release := values.get("tf") or _span([release.series for release in fitting]):
+        yield "source", f"TensorFlow {release}"
+    if len(fitting) == 1:
+        yield "release", str(fitting[0].version)
+    # A limit such as 4.99.0 names no Bazel that exists, but it does tell the release.
+    if ".99" not in wanted:
+        yield "wanted_bazel", wanted
+    elif fitting:
+        yield "wanted_bazel", fitting[-1].bazel
 
 
 def _cuda(values: Values) -> Derived:
@@ -105,11 +113,8 @@ def _capability(values: Values) -> Derived:
 def _system(values: Values) -> Derived:
     symbol_version = values.get("glibcxx") or values.get("cxxabi", "")
     yield "gcc_for_libstdcxx", _tables().libstdcxx.get(symbol_version, "")
-    arch = values.get("wanted_arch", "").lower()
-    yield (
-        "target",
-        {"macos-arm64": arch, "macos-x86_64": arch, "arm64": "macos-arm64"}.get(arch, ""),
-    )
+    if target := _APPLE_TARGETS.get(values.get("wanted_arch", "").lower()):
+        yield "target", target
     if "glibc" in values:
         from tfsmith.targets.profiles import profiles  # Few logs need it.
 

@@ -10,18 +10,11 @@ from tfsmith.diagnose.rulebook import Rule, Rulebook, Weight
 from tfsmith.diagnose.scanning import Hit
 from tfsmith.text import printable
 
-VALUE = re.compile(r"\{([a-z_]+)(?:\|([^}]*))?\}")
+_VALUE = re.compile(r"\{([a-z_]+)(?:\|([^}]*))?\}")
 
 _WEIGHTS = get_args(Weight)
 _EVIDENCE_WIDTH = 400
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`{])")
-# What chat, CI services and container tools put before each line.
-_DECORATION = re.compile(
-    r"""(?:>\ ?
-      | \[?\d{4}-\d\d-\d\dT[\d:.]+Z?\]?\ | \[?\d\d:\d\d:\d\d\]?\ (?![A-Z]+\ )
-      | \#\#\[\w+\] | \#\d+\ \d+\.\d+\ | [\w.-]+[-_]\d+\ \|\ )*""",
-    re.VERBOSE,
-)
 
 
 @dataclass(frozen=True)
@@ -39,7 +32,7 @@ def conclude(book: Rulebook, hits: Mapping[str, Hit], tensorflow: str | None) ->
     rules = {name: rule for name, rule in book.rules.items() if name in hits and holds(rule, hits)}
     ranked = sorted(
         rules,
-        key=lambda name: (_WEIGHTS.index(rules[name].weight), hits[name].line, hits[name].span[0]),
+        key=lambda name: (_WEIGHTS.index(rules[name].weight), hits[name].line, hits[name].column),
     )
     known = {
         key: value
@@ -74,19 +67,16 @@ def holds(rule: Rule, hits: Mapping[str, Hit]) -> bool:
 def fill(template: str, values: Mapping[str, str]) -> str:
     """Put values in a text. A sentence that lacks one, and has no `{name|default}`, is left out."""
     sentences = (
-        VALUE.sub(lambda hole: values.get(hole[1]) or hole[2], sentence)
+        _VALUE.sub(lambda hole: values.get(hole[1]) or hole[2], sentence)
         for sentence in _SENTENCE_END.split(" ".join(template.split()))
-        if all(hole[1] in values or hole[2] is not None for hole in VALUE.finditer(sentence))
+        if all(hole[1] in values or hole[2] is not None for hole in _VALUE.finditer(sentence))
     )
     return printable(" ".join(sentences))
 
 
 def _evidence(hit: Hit) -> str:
-    decoration = _DECORATION.match(hit.text)
-    start = min(decoration.end() if decoration else 0, hit.span[0])
-    text = hit.text[start:]
-    if len(text) > _EVIDENCE_WIDTH:
-        first = max(0, min(hit.span[0] - start - _EVIDENCE_WIDTH // 4, len(text) - _EVIDENCE_WIDTH))
-        last = first + _EVIDENCE_WIDTH
-        text = ("..." if first else "") + text[first:last] + ("..." if last < len(text) else "")
-    return printable(text)
+    """The line, or the part of a long one that matched."""
+    first = max(0, min(hit.column - _EVIDENCE_WIDTH // 4, len(hit.text) - _EVIDENCE_WIDTH))
+    last = first + _EVIDENCE_WIDTH
+    before, after = ("..." if cut else "" for cut in (first, hit.text[last:]))
+    return printable(f"{before}{hit.text[first:last]}{after}")

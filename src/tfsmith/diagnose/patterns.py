@@ -1,10 +1,12 @@
 """The rules' pattern language: regular expressions with typed holes, found by literal anchors."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
+from typing import NamedTuple
 
 SHORTEST_ANCHOR = 4
+_NOTHING = (b"",)
 
 # All but `text` are safe to put in a command that the user will paste.
 _HOLES = {
@@ -30,6 +32,14 @@ UNIFORM = str.maketrans(_VARIED, _UNIFORM)
 SEARCHABLE = bytes.maketrans(_VARIED.encode(), _UNIFORM.encode()).lower()
 
 
+class Pattern(NamedTuple):
+    name: str
+    """The rule or sign that it belongs to."""
+    source: str
+    unless: tuple[str, ...] = ()
+    recoverable: bool = False
+
+
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
     def expand(hole: re.Match[str]) -> str:
@@ -43,35 +53,39 @@ def compiled(pattern: str) -> re.Pattern[str]:
 @cache
 def anchors(pattern: str) -> tuple[bytes, ...]:
     """Texts of which every match holds one. Only lines that have one are given to the pattern."""
-    texts = _required(_TOKEN.finditer(pattern))
-    if _shortest(texts) < SHORTEST_ANCHOR:
+    texts = rarest_anchors(pattern, lambda text: 0)
+    if min(map(len, texts)) < SHORTEST_ANCHOR:
         raise ValueError(f"every match of {pattern!r} must hold {SHORTEST_ANCHOR} fixed characters")
-    return tuple(text.translate(SEARCHABLE) for text in texts)
+    return texts
 
 
-def _required(tokens: Iterator[re.Match[str]]) -> list[bytes]:
+def rarest_anchors(pattern: str, count: Callable[[bytes], int]) -> tuple[bytes, ...]:
+    """Where a pattern offers a choice of anchors, those that `count` finds least often."""
+    return _required(_TOKEN.finditer(pattern), count)
+
+
+def _required(tokens: Iterator[re.Match[str]], count: Callable[[bytes], int]) -> tuple[bytes, ...]:
     """The most telling literals of a group, one or more for each branch. Reads to its end."""
-    finished: list[bytes] = []
-    best = [b""]
+
+    def merit(texts: tuple[bytes, ...]) -> tuple[bool, int, int]:
+        shortest = min(map(len, texts))
+        return shortest >= SHORTEST_ANCHOR, -sum(map(count, texts)), shortest
+
+    finished: tuple[bytes, ...] = ()
+    choices: list[tuple[bytes, ...]] = []
     for token in tokens:
-        kind = token.lastgroup
-        if kind == "literal":
-            found = [token[0].replace("\\", "").encode()]
-        elif kind == "group":
-            found = _required(tokens)
-        elif kind == "lookaround":
-            _required(tokens)
-            continue
-        elif kind == "branch":
-            finished, best = finished + best, [b""]
-            continue
-        elif kind == "end":
-            return finished + best if token[0] in (")", ")+") else [b""]
-        else:
-            continue
-        best = max(best, found, key=_shortest)
-    return finished + best
-
-
-def _shortest(texts: list[bytes]) -> int:
-    return min(map(len, texts))
+        match token.lastgroup:
+            case "literal" if len(text := token[0].replace("\\", "")) >= SHORTEST_ANCHOR:
+                choices.append((text.encode().translate(SEARCHABLE),))
+            case "group":
+                choices.append(_required(tokens, count))
+            case "lookaround":
+                _required(tokens, count)
+            case "branch":
+                finished += max(choices, key=merit, default=_NOTHING)
+                choices = []
+            case "end" if token[0] not in (")", ")+"):
+                return _NOTHING
+            case "end":
+                break
+    return finished + max(choices, key=merit, default=_NOTHING)

@@ -21,7 +21,7 @@ OVERLAP = 2000
 _HEAD = 8192
 _DECOMPRESSORS: dict[bytes, Callable[[Any], io.BufferedIOBase]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
 _BINARY_KINDS = {
@@ -37,13 +37,23 @@ _BINARY_KINDS = {
 _NOT_TEXT = bytes([*range(7), *range(14, 27), *range(28, 32)])
 
 # Colour and cursor codes, also as they look once a web form has mangled the escape character.
-_ESCAPES = {
-    b"\x1b": rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()]\w|[=>78M])",
-    b"[0m": rb"(?:\^\[|\xef\xbf\xbd|\xe2\x90\x9b|\\(?:033|x1b|u001b|e))?\[(?:[\d;]{1,12}m|1A|K)",
-}
+_ESCAPE = rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()]\w|[=>78M])"
+_MANGLED = (
+    rb"(?:\^\[|\xef\xbf\xbd|\xe2\x90\x9b|\\(?:033|x1b|u001b|e))?"
+    rb"\[(?:[\d;]{1,12}m|m(?=\[K)|1A|K)"
+)
+_ESCAPES = {b"\x1b": _ESCAPE, b"[0m": _MANGLED, b"[01m": _MANGLED}
 _TYPOGRAPHY = {"‘": "'", "’": "'", "“": '"', "”": '"', "：": ": ", "\xa0": " "}
 _INVISIBLE = {"\ufeff": "", "\u200b": ""}
 _ENTITIES = {b"&quot;": b'"', b"&#39;": b"'", b"&#x27;": b"'", b"&lt;": b"<", b"&gt;": b">"}
+# What chat, CI services and container tools put before each line.
+_DECORATION = re.compile(
+    r"""(?:>\ ?
+      | \[?\d{4}-\d\d-\d\dT[\d:.]+Z?\]?\ | \[?\d\d:\d\d:\d\d\]?\ (?![A-Z]+\ )
+      | \#\#\[\w+\] | \#\d+\ \d+\.\d+\ | [\w.-]+[-_]\d+\ \|\ )*""",
+    re.VERBOSE,
+)
+_TERMINAL_WIDTHS = (80, 100, 120)
 _CHINESE_IN_GBK = re.compile(rb"(?:[\xa1-\xf7][\xa1-\xfe]){2}|\xa1[\xae-\xb1]")
 
 
@@ -58,9 +68,16 @@ def read_blocks(stream: BinaryIO, name: str) -> Iterator[bytes]:
         first = next(chunks, b"")
         chunks = chain([first], chunks)
     _refuse_binary(first[:_HEAD], name)
-    if b"\n" not in first.rstrip():  # Then carriage returns end lines, and redraw nothing.
+    if b"\n" not in first:  # Then carriage returns end lines, and redraw nothing.
         chunks = (chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") for chunk in chunks)
+    if len(first) < BLOCK // 16:
+        return iter([_unwrapped(_cleaned(b"".join(chunks)))])
     return map(_cleaned, _whole_lines(chunks))
+
+
+def bare_line(line: bytes) -> str:
+    """A line with single spaces, and without what was put before it."""
+    return _DECORATION.sub("", " ".join(line.decode(errors="ignore").split()), count=1)
 
 
 class _Rewound(io.RawIOBase):
@@ -142,7 +159,23 @@ def _cleaned(block: bytes) -> bytes:
     if b"&" in block:
         for entity, character in _ENTITIES.items():
             block = block.replace(entity, character)
-    return block
+    return block.replace(b'\\"', b'"')  # A log inside JSON.
+
+
+def _unwrapped(paste: bytes) -> bytes:
+    """Each line that a terminal seems to have wrapped, followed by the whole that it began."""
+    lines = paste.replace(b"\r\n", b"\n").split(b"\n")
+    widths = [len(line) for line in lines]
+    width = max(widths)
+    if width not in _TERMINAL_WIDTHS and (width < _TERMINAL_WIDTHS[0] or widths.count(width) < 2):
+        return paste
+    start = 0
+    for end in range(len(lines)):
+        if widths[end] < width:
+            if start < end:
+                lines[start] += b"\r" + b"".join(lines[start : end + 1])
+            start = end + 1
+    return b"\n".join(lines)
 
 
 def _decoded(block: bytes) -> str:

@@ -1,20 +1,20 @@
 """The causes, the rules that recognise them and the signs that give them context."""
 
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
 from tfsmith.datafiles import Record, load
-from tfsmith.diagnose.patterns import anchors
-from tfsmith.diagnose.scanning import Pattern
+from tfsmith.diagnose.patterns import Pattern, anchors
 
 DATA = Path(__file__).parent
 
 Weight = Literal["root", "cause", "symptom", "guess", "warning"]
+"""From what explains all else to what counts only if nothing else failed. See docs/diagnose.md."""
 
 
 def _anchored(pattern: str) -> str:
@@ -43,6 +43,8 @@ class Rule(Record):
     """Signs that must all be somewhere in the log."""
     without: tuple[str, ...] = ()
     """Signs that must not be anywhere in the log."""
+    recoverable: bool = False
+    """Whether a success further down shows that it did no harm."""
     explain: str
     fix: str | None = None
     tfsmith: str | None = None
@@ -53,8 +55,8 @@ class _CauseFile(Record):
 
 
 class _Topic(Record):
-    rule: dict[str, Rule] = {}
-    sign: dict[str, Patterns] = {}
+    rule: dict[str, Rule] = Field(default_factory=dict)
+    sign: dict[str, Patterns] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -63,11 +65,15 @@ class Rulebook:
     rules: dict[str, Rule]
     signs: dict[str, tuple[str, ...]]
 
-    def patterns(self) -> Iterator[Pattern]:
-        for name, rule in self.rules.items():
-            yield from (Pattern(name, pattern, rule.unless) for pattern in rule.match)
-        for name, patterns in self.signs.items():
-            yield from (Pattern(name, pattern) for pattern in patterns)
+    @cached_property
+    def patterns(self) -> tuple[Pattern, ...]:
+        of_rules = (
+            Pattern(name, source, rule.unless, rule.recoverable)
+            for name, rule in self.rules.items()
+            for source in rule.match
+        )
+        of_signs = (Pattern(name, source) for name, sign in self.signs.items() for source in sign)
+        return (*of_rules, *of_signs)
 
 
 @cache
@@ -75,13 +81,9 @@ def load_rulebook(folder: Path = DATA) -> Rulebook:
     book = Rulebook(load(_CauseFile, folder / "causes.toml").cause, {}, {})
     for path in sorted(folder.glob("rules/*.toml")):
         topic = load(_Topic, path)
-        for name in (*topic.rule, *topic.sign):
-            if (
-                name in book.rules
-                or name in book.signs
-                or (name in topic.rule) == (name in topic.sign)
-            ):
-                raise ValueError(f"{path.name}: the name {name} is taken")
+        names = Counter([*book.rules, *book.signs, *topic.rule, *topic.sign])
+        if taken := [name for name, count in names.items() if count > 1]:
+            raise ValueError(f"{path.name}: the name {taken[0]} is taken")
         book.rules.update(topic.rule)
         book.signs.update(topic.sign)
     for name, rule in book.rules.items():

@@ -1,102 +1,64 @@
 """One pass over a log that finds the first line to match each rule and sign."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation
+from tfsmith.diagnose.patterns import UNIFORM, Pattern, compiled
+from tfsmith.diagnose.reading import bare_line
+from tfsmith.diagnose.sifting import REACH, Sieve, general_sieve
+from tfsmith.diagnose.translating import in_english
 
-from tfsmith.diagnose.patterns import SEARCHABLE, UNIFORM, anchors, compiled
-
-REACH = 1000
-"""How many bytes a pattern sees on each side of its anchor. This keeps huge lines linear."""
+SUCCESS = "succeeded"
+"""The sign that cancels the recoverable matches before it."""
 
 _LARGE_BLOCK = 200_000
-
-
-class Pattern(NamedTuple):
-    name: str
-    source: str
-    unless: tuple[str, ...] = ()
+_TUNING_COST = 10_000
+"""Fitting a sieve to the log takes about as long as matching this many lines."""
 
 
 @dataclass(frozen=True)
 class Hit:
     line: int
     text: str
-    span: tuple[int, int]
+    column: int
     values: dict[str, str]
 
 
-def scan(patterns: Iterable[Pattern], blocks: Iterable[bytes]) -> dict[str, Hit]:
+def scan(patterns: tuple[Pattern, ...], blocks: Iterable[bytes]) -> dict[str, Hit]:
     hits: dict[str, Hit] = {}
-    waiting = list(patterns)
-    finder = None
+    recoverable = {pattern.name for pattern in patterns if pattern.recoverable}
+    sieve = general = general_sieve(patterns)
     line = 1
     for block in blocks:
-        finder = finder or _Finder(waiting, large=len(block) > _LARGE_BLOCK)
-        known = len(hits)
-        for start, text, candidates in finder.candidates(block):
+        english = in_english(block)
+        if len(block) > _LARGE_BLOCK and (sieve is general or sieve.passed > _TUNING_COST):
+            # Stop looking for what has been found: a failed build repeats itself a great deal.
+            waiting = [each for each in patterns if each.name not in hits or each.recoverable]
+            sieve = Sieve(waiting, sample=english)
+        seen: set[bytes] = set()
+        for start, text, candidates in sieve.candidates(english, seen):
             uniform = text.translate(UNIFORM)
             for pattern in candidates:
-                if pattern.name not in hits and (found := _match(pattern, uniform)):
-                    number = line + block.count(b"\n", 0, start)
-                    hits[pattern.name] = Hit(number, text, *found)
+                if pattern.name in hits or not (found := _match(pattern, uniform)):
+                    continue
+                if pattern.name == SUCCESS:
+                    hits = {name: hit for name, hit in hits.items() if name not in recoverable}
+                    seen.clear()
+                    continue
+                index = english.count(b"\n", 0, start)
+                shown = text if english == block else _untranslated(block, english, index, text)
+                hits[pattern.name] = Hit(line + index, shown, *found)
         line += block.count(b"\n")
-        if len(hits) > known and len(block) > _LARGE_BLOCK:
-            # Stop looking for what has been found: a failed build repeats itself a great deal.
-            waiting = [pattern for pattern in waiting if pattern.name not in hits]
-            finder = None
     return hits
 
 
-def _match(pattern: Pattern, line: str) -> tuple[tuple[int, int], dict[str, str]] | None:
+def _match(pattern: Pattern, line: str) -> tuple[int, dict[str, str]] | None:
     match = compiled(pattern.source).search(line)
     if not match or any(compiled(exception).search(line) for exception in pattern.unless):
         return None
-    return match.span(), {name: value for name, value in match.groupdict().items() if value}
+    return match.start(), {name: value for name, value in match.groupdict().items() if value}
 
 
-class _Finder:
-    """Finds the anchors of all patterns at once, so that most lines never reach Python."""
-
-    def __init__(self, patterns: list[Pattern], *, large: bool) -> None:
-        groups: dict[bytes, list[tuple[int, Pattern]]] = defaultdict(list)
-        for order, pattern in enumerate(patterns):
-            for anchor in anchors(pattern.source):
-                groups[anchor].append((order, pattern))
-        self._groups = list(groups.values())
-        # The table takes longer to build than a short log takes to read.
-        kind = Implementation.DFA if large else Implementation.NoncontiguousNFA
-        self._automaton = BytesAhoCorasick(list(groups), implementation=kind)
-
-    def candidates(self, block: bytes) -> Iterator[tuple[int, str, list[Pattern]]]:
-        """Each stretch of a line that holds anchors: its offset, its text and their patterns."""
-        seen: set[bytes] = set()
-        for start, end, present in self._stretches(block):
-            stretch = block[start:end]
-            if stretch not in seen:
-                seen.add(stretch)
-                ranked = sorted({entry for index in present for entry in self._groups[index]})
-                text = " ".join(stretch.decode(errors="ignore").split())
-                yield start, text, [pattern for _, pattern in ranked]
-
-    def _stretches(self, block: bytes) -> Iterator[tuple[int, int, set[int]]]:
-        # What a carriage return drew over is a line of its own, with the same number.
-        searchable = block.translate(SEARCHABLE).replace(b"\r", b"\n")
-        start = end = covered = 0
-        present: set[int] = set()
-        for index, first, last in self._automaton.find_matches_as_indexes(searchable, True):
-            if last > covered:
-                if present:
-                    yield start, end, present
-                floor, ceiling = max(0, first - REACH), last + 2 * REACH
-                start = searchable.rfind(b"\n", floor, first) + 1 or floor
-                end = covered = searchable.find(b"\n", last, ceiling)
-                if end < 0:
-                    end, covered = ceiling, last + REACH
-                present = set()
-            present.add(index)
-        if present:
-            yield start, end, present
+def _untranslated(block: bytes, english: bytes, index: int, text: str) -> str:
+    original, translated = (lines.split(b"\n", index + 1)[index] for lines in (block, english))
+    return text if original == translated or len(original) > REACH else bare_line(original)
