@@ -8,10 +8,10 @@ import (
 	"encoding/binary"
 	"flag"
 	"fmt"
-	"io"
 	"log"
 	"os"
 	"path/filepath"
+	"reflect"
 
 	tf "github.com/tensorflow/tensorflow/tensorflow/go"
 	"github.com/tensorflow/tensorflow/tensorflow/go/model"
@@ -36,9 +36,7 @@ func main() {
 
 	for number, port := range loaded.Outputs {
 		tensor := outputs[port.Name]
-		fmt.Printf("%s %v:", port.Name, tensor.Shape())
-		check(tensor.Reshape([]int64{elements(tensor.Shape())}))
-		fmt.Printf(" %.70s\n", fmt.Sprint(tensor.Value()))
+		fmt.Printf("%s %v: %.70s\n", port.Name, tensor.Shape(), fmt.Sprint(tensor.Value()))
 		if folder := flag.Arg(0); folder != "" {
 			check(writeOutput(filepath.Join(folder, fmt.Sprintf("output-%d.bin", number)), tensor))
 		}
@@ -51,14 +49,6 @@ func check(err error) {
 	}
 }
 
-func elements(shape []int64) int64 {
-	count := int64(1)
-	for _, size := range shape {
-		count *= size
-	}
-	return count
-}
-
 func readInput(input sampleInput) (*tf.Tensor, error) {
 	data, err := os.ReadFile(input.file)
 	if err != nil {
@@ -68,33 +58,40 @@ func readInput(input sampleInput) (*tf.Tensor, error) {
 	if input.dataType != tf.String {
 		return tf.ReadTensor(input.dataType, input.shape, reader)
 	}
-	texts := make([]string, elements(input.shape))
-	for i := range texts {
-		var length uint32
-		if binary.Read(reader, binary.LittleEndian, &length) != nil || int(length) > reader.Len() {
-			return nil, fmt.Errorf("%s: %w", input.file, io.ErrUnexpectedEOF)
-		}
-		texts[i] = string(reader.Next(int(length)))
-	}
-	if len(input.shape) == 0 {
-		return tf.NewTensor(texts[0])
-	}
-	tensor, err := tf.NewTensor(texts)
-	if err != nil {
-		return nil, err
-	}
-	return tensor, tensor.Reshape(input.shape)
+	return tf.NewTensor(readStrings(reader, input.shape).Interface())
 }
 
-func writeOutput(path string, flat *tf.Tensor) error {
+// readStrings returns a string, a []string, a [][]string and so on, as shape says.
+func readStrings(reader *bytes.Buffer, shape []int64) reflect.Value {
+	if len(shape) == 0 {
+		var length uint32
+		check(binary.Read(reader, binary.LittleEndian, &length))
+		return reflect.ValueOf(string(reader.Next(int(length))))
+	}
+	items := reflect.MakeSlice(tf.TypeOf(tf.String, shape), 0, 0)
+	for i := int64(0); i < shape[0]; i++ {
+		items = reflect.Append(items, readStrings(reader, shape[1:]))
+	}
+	return items
+}
+
+func writeOutput(path string, tensor *tf.Tensor) error {
 	var data bytes.Buffer
-	if flat.DataType() == tf.String {
-		for _, text := range flat.Value().([]string) {
-			data.Write(binary.LittleEndian.AppendUint32(nil, uint32(len(text))))
-			data.WriteString(text)
-		}
-	} else if _, err := flat.WriteContentsTo(&data); err != nil {
+	if tensor.DataType() == tf.String {
+		writeStrings(&data, reflect.ValueOf(tensor.Value()))
+	} else if _, err := tensor.WriteContentsTo(&data); err != nil {
 		return err
 	}
 	return os.WriteFile(path, data.Bytes(), 0o644)
+}
+
+func writeStrings(data *bytes.Buffer, value reflect.Value) {
+	if value.Kind() == reflect.String {
+		data.Write(binary.LittleEndian.AppendUint32(nil, uint32(value.Len())))
+		data.WriteString(value.String())
+		return
+	}
+	for i := 0; i < value.Len(); i++ {
+		writeStrings(data, value.Index(i))
+	}
 }
