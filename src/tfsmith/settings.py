@@ -141,5 +141,7 @@ def option_values(field: str, value: object) -> list[str]:
     return [",".join(value)] if field in _COMMA_SEPARATED else [str(item) for item in value]
 
 
-def command_line(spec: Spec, command: str = "build") -> str:
-    return shlex.join(["tfsmith", command, *arguments(spec)])
+def command_line(spec: Spec) -> str:
+    from tfsmith.mirrors import without_passwords  # Slow to import, and few plans need it.
+
+    return without_passwords(shlex.join(["tfsmith", "build", *arguments(spec)]))

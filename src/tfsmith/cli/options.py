@@ -102,9 +102,13 @@ class Options:
     """A file of these settings. By default ./tfsmith.toml, if there is one. A flag wins."""
 
     def to_spec(self) -> "Spec":
-        from tfsmith.lock import with_locked_request
         from tfsmith.settings import load_spec
 
         flags = {field: value for field, value in asdict(self).items() if value is not None}
         flags.pop("config", None)
-        return with_locked_request(load_spec(flags, self.config))
+        spec = load_spec(flags, self.config)
+        if spec.lock is None:
+            return spec
+        from tfsmith.lock import with_locked_request
+
+        return with_locked_request(spec)

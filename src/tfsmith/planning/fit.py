@@ -12,7 +12,7 @@ def buildable_plan(context: Context, spec: Spec) -> Plan:
     try:
         plan = make_plan(spec)
     except OtherReleaseNeeded as error:
-        if not spec.models:
+        if not (spec.models and error.offers):
             raise
         raise _with_fit(context, error) from None
     if plan.blockers:
@@ -27,8 +27,7 @@ def _with_fit(context: Context, error: OtherReleaseNeeded) -> UsageError:
     """Say whether the models fit the release on offer, which takes that release's own loader."""
     from tfsmith.models.prepare import prepare_models
 
-    offer = error.offer
-    make_plan(offer)
+    offer = error.offers[0]
     subject = "The model" if len(offer.models) == 1 else "Every model"
     try:
         prepare_models(context, offer)

@@ -1,5 +1,6 @@
 """What every route's planner starts from, and how it says no."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tfsmith import resources
@@ -8,6 +9,8 @@ from tfsmith.settings import command_line
 from tfsmith.spec import Product, Spec
 from tfsmith.targets.target import Target
 from tfsmith.text import human_size
+
+_NO_OFFER = "Ask for less: `tfsmith plan` with fewer options shows what can be done."
 
 
 @dataclass(frozen=True)
@@ -19,10 +22,17 @@ class Request:
     route_reason: str
 
 
-def refusal(problem: str, *alternatives: Spec) -> UsageError:
-    """A request that cannot be met, with the nearest commands that can."""
-    commands = "".join(f"\n  {line}" for line in dict.fromkeys(map(command_line, alternatives)))
-    return UsageError(problem, hint=f"The nearest that can be done:{commands}")
+class Refusal(UsageError):
+    """A request that cannot be met, with the nearest ones that can."""
+
+    def __init__(self, problem: str, *offers: Spec) -> None:
+        super().__init__(problem)
+        self.offer(offers)
+
+    def offer(self, offers: Sequence[Spec]) -> None:
+        self.offers = offers
+        commands = "".join(f"\n  {line}" for line in dict.fromkeys(map(command_line, offers)))
+        self.hint = f"The nearest that can be done:{commands}" if offers else _NO_OFFER
 
 
 def without(spec: Spec, *fields: str) -> Spec:

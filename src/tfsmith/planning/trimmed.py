@@ -9,10 +9,10 @@ from tfsmith.planning.plan import Blocker, Origin, Plan, Step
 from tfsmith.planning.request import (
     CUDA_FIELDS,
     MODEL_FIELDS,
+    Refusal,
     Request,
     choose_limits,
     listed,
-    refusal,
     unused,
     wants_cuda,
     without,
@@ -32,12 +32,8 @@ _RELEASES = Path(__file__).parent.parent / "routes/trimmed/releases"
 _PRODUCTS: tuple[Product, ...] = ("static", "c", "cc", "go")
 
 
-class OtherReleaseNeeded(UsageError):
-    """The route lacks the release that was asked for. `offer` asks for one that it has."""
-
-    def __init__(self, message: str, offer: Spec) -> None:
-        super().__init__(message, hint=refusal(message, offer).hint)
-        self.offer = offer
+class OtherReleaseNeeded(Refusal):
+    """The route lacks the release that was asked for. The offer is of one that it has."""
 
 
 def supported_releases() -> list[str]:
@@ -105,7 +101,7 @@ def _refuse_what_it_cannot_make(request: Request) -> None:
     if target.glibc and Version(target.glibc) < Version(SYSROOTS[0]) and not spec.fully_static:
         lacks.append(f"glibc {target.glibc} (the oldest is {SYSROOTS[0]})")
         trimmed = trimmed.but(fully_static=True)
-        raise refusal(f"the trimmed route cannot build for {listed(lacks)}", _on_offer(trimmed))
+        raise Refusal(f"the trimmed route cannot build for {listed(lacks)}", _on_offer(trimmed))
     if not lacks:
         return
     shared = tuple(product for product in request.want if product != "static") or ("c",)
@@ -113,7 +109,7 @@ def _refuse_what_it_cannot_make(request: Request) -> None:
     offers = [full, _on_offer(trimmed)]
     if lacks == ["macOS"]:
         offers.insert(0, full.but(origin="wheel"))
-    raise refusal(
+    raise Refusal(
         f"this is a trimmed build ({request.route_reason}), which cannot have {listed(lacks)}",
         *(offers[-1:] if target.libc == "musl" else offers),
     )

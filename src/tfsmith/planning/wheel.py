@@ -3,9 +3,9 @@
 from tfsmith.planning.plan import Plan, Step
 from tfsmith.planning.request import (
     MODEL_FIELDS,
+    Refusal,
     Request,
     listed,
-    refusal,
     unused,
     wants_cuda,
     without,
@@ -26,7 +26,9 @@ def plan_wheel(request: Request) -> Plan:
     spec, target = request.spec, request.target
     _refuse_what_needs_a_compile(request)
     release = str(parse_version(spec.tf)) if spec.tf else None
-    wheel = choose_wheel(release, target, request.want, cuda=wants_cuda(spec), glibc=spec.glibc)
+    wheel = choose_wheel(
+        release, target, request.want, cuda=wants_cuda(spec), glibc=spec.glibc, cpu=spec.cpu
+    )
     return Plan(
         tensorflow=wheel.version,
         route="wheel",
@@ -55,7 +57,7 @@ def _refuse_what_needs_a_compile(request: Request) -> None:
     foreign = [f"--want {product}" for product in request.want if product not in _PRODUCTS]
     if lacks := foreign + spec.said(*_NEEDS_A_COMPILE):
         plain = without(spec, *_NEEDS_A_COMPILE, *MODEL_FIELDS)
-        raise refusal(
+        raise Refusal(
             f"--from wheel compiles nothing, so it cannot be used with {listed(lacks)}",
             without(spec, "origin"),
             plain.but(want=tuple(product for product in spec.want if product in _PRODUCTS)),

@@ -92,9 +92,10 @@ def _series() -> dict[str, Series]:
     return {series.series: series for series in table.series}
 
 
-def all_releases() -> list[Release]:
+@cache
+def all_releases() -> tuple[Release, ...]:
     """The newest patch of each series, oldest series first."""
-    return [series.release() for series in _series().values()]
+    return tuple(series.release() for series in _series().values())
 
 
 def nearest_series(version: Version) -> Series:

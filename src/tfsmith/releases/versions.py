@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import Annotated
 
 from packaging.specifiers import SpecifierSet
@@ -34,6 +35,7 @@ def parse_version(text: str) -> Version:
     return Version(match[1])
 
 
+@cache
 def within(version: Version | str, bounds: str) -> bool:
     return SpecifierSet(bounds).contains(version, prereleases=True)
 

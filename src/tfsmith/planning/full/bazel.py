@@ -5,7 +5,7 @@ from packaging.version import Version
 from tfsmith.planning.full.owned import Owned
 from tfsmith.planning.full.records import CONDA_FORGE, Draft
 from tfsmith.planning.plan import Origin
-from tfsmith.planning.request import Request, refusal, without
+from tfsmith.planning.request import Refusal, Request, without
 from tfsmith.releases import Release
 from tfsmith.releases.quirks import Quirk
 from tfsmith.releases.tools import tool_facts
@@ -71,7 +71,7 @@ def _take_own(draft: Draft, request: Request, own: Owned, release: Release) -> N
     if not _allowed(release, version):
         low, high = release.bazel_min, release.bazel_max or f"{Version(release.bazel).major}.x"
         span = low if low == high else f"{low} to {high.replace('.99.0', '.x')}"
-        raise refusal(
+        raise Refusal(
             f"{own.path} is Bazel {version}, and TensorFlow {release.version} needs {span}",
             without(request.spec, "bazel"),
         )

@@ -5,7 +5,7 @@ from packaging.version import Version
 from tfsmith.planning.full.owned import Owned
 from tfsmith.planning.full.records import BY_BAZEL, CONDA_FORGE, Draft
 from tfsmith.planning.plan import Origin
-from tfsmith.planning.request import Request, refusal, without
+from tfsmith.planning.request import Refusal, Request, without
 from tfsmith.provision.toolchain import SYSROOTS, sysroot_version
 from tfsmith.releases import Release
 from tfsmith.releases.tools import Gcc, tool_facts
@@ -50,7 +50,7 @@ def _take_own(draft: Draft, request: Request, own: Owned, release: Release) -> T
     family, _, version = compiler.partition(" ")
     limit = _newest_gcc(draft)
     if family == "gcc" and version and limit and Version(version).major > limit:
-        raise refusal(
+        raise Refusal(
             f"{own.path} is GCC {version}, and the nvcc of CUDA {draft.tools['cuda']} accepts "
             f"GCC up to {limit}",
             without(request.spec, "compiler"),
@@ -111,7 +111,7 @@ def _add_gcc(draft: Draft, request: Request, release: Release, gcc: Gcc) -> Targ
     own_glibc = gcc.own_glibc if target.arch == "x86_64" else None
     oldest = own_glibc or SYSROOTS[0]
     if _needs_older_glibc(request, oldest):
-        raise refusal(
+        raise Refusal(
             f"conda-forge's {draft.tools['compiler']} builds for glibc {oldest} and later. "
             "For an older one, give your own compiler with --compiler",
             request.spec.but(target=target.platform, glibc=oldest),

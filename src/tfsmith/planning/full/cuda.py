@@ -2,7 +2,7 @@
 
 from tfsmith.planning.full.owned import Owned, OwnTools
 from tfsmith.planning.full.records import BY_BAZEL, CONDA_FORGE, Draft
-from tfsmith.planning.request import Request, refusal, without
+from tfsmith.planning.request import Refusal, Request, without
 from tfsmith.releases import Release
 from tfsmith.releases.tools import tool_facts
 from tfsmith.releases.versions import agree, leading, within
@@ -41,7 +41,7 @@ def refuse_other_installations(spec: Spec, own: OwnTools) -> None:
             continue
         if not agree(installed.version, asked):
             problem = f"{installed.path} holds {name} {installed.version}, not {asked}"
-            raise refusal(problem, without(spec, field))
+            raise Refusal(problem, without(spec, field))
 
 
 def choose_cuda(draft: Draft, request: Request, own: OwnTools, release: Release) -> None:

@@ -12,7 +12,6 @@ from tfsmith.releases.versions import agree, within
 from tfsmith.routes.wheel.catalog import choose_wheel
 from tfsmith.settings import command_line
 from tfsmith.spec import Spec
-from tfsmith.targets.cpu import features_offered
 
 _CUSTOM = ("source", "patches", "bazel_flags", "no_xla", "compiler", "gpu_arch")
 
@@ -25,7 +24,7 @@ def official_notes(request: Request, release: Release, tools: dict[str, str]) ->
     tested = (("cuda", release.cuda), ("cudnn", release.cudnn.partition(".")[0]))
     if cuda and (target.arch != "x86_64" or not all(agree(tools[n], v) for n, v in tested)):
         return []
-    caveat = " on any CPU with AVX" if target.arch == "x86_64" and target.cpu_assumed else ""
+    caveat = " on any CPU with AVX" if target.arch == "x86_64" and not target.cpu_features else ""
     notes = []
     if "wheel" in request.want and _has_wheel(request, release):
         install = f"pip install {_project(release, cuda, target.platform)}=={release.version}"
@@ -45,9 +44,9 @@ def official_notes(request: Request, release: Release, tools: dict[str, str]) ->
 def _runs_official_code(request: Request) -> bool:
     """Official x86-64 binaries need AVX. Whoever asks for more than that wants it used."""
     target = request.target
-    if target.arch != "x86_64" or target.cpu_assumed:
+    if target.arch != "x86_64":
         return True
-    return not request.spec.cpu and "avx" in features_offered(target)
+    return not request.spec.cpu and (not target.cpu_features or "avx" in target.cpu_features)
 
 
 def _has_wheel(request: Request, release: Release) -> bool:

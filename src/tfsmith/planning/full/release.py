@@ -8,7 +8,7 @@ from packaging.version import Version
 from tfsmith.errors import UsageError
 from tfsmith.planning.full.cuda import cuda_versions
 from tfsmith.planning.full.owned import OwnTools
-from tfsmith.planning.request import CUDA_FIELDS, Request, listed, refusal, wants_cuda, without
+from tfsmith.planning.request import CUDA_FIELDS, Refusal, Request, listed, wants_cuda, without
 from tfsmith.releases import Release, all_releases, find_release
 from tfsmith.releases.checkout import read_checkout
 from tfsmith.releases.tools import tool_facts
@@ -52,9 +52,9 @@ def _refuse_for_every_release(request: Request) -> None:
     spec, target = request.spec, request.target
     if target.libc == "musl":
         static = without(spec, "tf", "source", "patches", *CUDA_FIELDS).but(want=("static",))
-        raise refusal(f"TensorFlow's own build needs glibc, and {target.name} has musl", static)
+        raise Refusal(f"TensorFlow's own build needs glibc, and {target.name} has musl", static)
     if wants_cuda(spec) and target.os == "macos":
-        raise refusal(
+        raise Refusal(
             "no release from 1.7 on has CUDA on macOS",
             without(spec, *CUDA_FIELDS),
             spec.but(target="linux-x86_64", cpu=None),
@@ -125,4 +125,4 @@ def _refusal(
     newer = [each for each in fitting if each.version > release.version]
     offers += [spec.but(tf=str(each.version)) for each in older[-1:] + newer[:1]]
     problem = "; ".join(conflict.problem for conflict in conflicts)
-    return refusal(problem, *(offers or [without(spec, "tf", "source", "python")]))
+    return Refusal(problem, *(offers or [without(spec, "tf", "source", "python")]))

@@ -16,7 +16,7 @@ ln -s "$lib" "$layout/lib"
 ln -s "$lib" "$layout/lib64"
 ln -s "$toolkit"/bin/* "$layout/bin"
 ln -s "$toolkit"/nvvm/libdevice/* "$layout/nvvm/libdevice"
-for part in extras version.txt nvvm/bin nvvm/include nvvm/lib64; do
+for part in extras targets version.txt nvvm/bin nvvm/include nvvm/lib64; do
     [ ! -e "$toolkit/$part" ] || ln -s "$toolkit/$part" "$layout/$part"
 done
 

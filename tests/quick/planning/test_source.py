@@ -1,0 +1,124 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tfsmith.digests import tree_digest
+from tfsmith.planning.planner import make_plan
+from tfsmith.routes.full.runner import SCRIPTS
+from tfsmith.routes.full.source import copy_source
+from tfsmith.spec import Spec
+
+FUTURE = {
+    "configure.py": "",
+    ".bazelversion": "8.3.1\n# NOTE: update the other file too\n",
+    ".bazelrc": "common:clang_local --x\ncommon --repo_env=HERMETIC_CUDA_VERSION=13.0.0\n"
+    "# common --repo_env=USE_PYWRAP_RULES=True\n",
+    "requirements_lock_3_14.txt": "",
+    "requirements_lock_3_15.txt": "",
+    "tensorflow/tf_version.bzl": 'TF_VERSION = "2.25.0"\n',
+    "tensorflow/tools/pip_package/BUILD": 'tf_wheel(\n    name = "wheel",\n)\n',
+}
+OLD = {
+    "configure.py": "check_bazel_version('0.19.0', '0.21.0')",
+    "tensorflow/core/public/version.h": "#define TF_MAJOR_VERSION 1\n#define TF_MINOR_VERSION 12\n"
+    "#define TF_PATCH_VERSION 0\n",
+}
+
+
+def write(root, files, **how):
+    for name, text in files.items():
+        Path(root, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(root, name).write_text(text, **how)
+
+
+@pytest.mark.parametrize("how", [{}, {"encoding": "utf-8-sig", "newline": "\r\n"}])
+def test_an_unknown_release_is_planned_from_its_own_files(plan, how):
+    write("fork", FUTURE, **how)
+    found = plan("--source fork --want wheel,cc")
+    assert (found["tensorflow"], found["tools"]["bazel"]) == ("2.25.0", "8.3.1")
+    assert found["tools"]["python"] == "3.15"
+    (command,) = (step["command"] for step in found["steps"] if "compile" in step["name"])
+    assert "//tensorflow/tools/pip_package:wheel" in command
+    assert "does not know TensorFlow 2.25" in found["warnings"][0]
+    assert "3.14 or 3.15, not 3.12" in plan("--source fork --python 3.12", status=2)["message"]
+
+
+def test_a_forks_own_bazel_limits_beat_the_table_and_its_caps(plan):
+    write("fork", OLD)
+    assert plan("--source fork")["tools"]["bazel"] == "0.19.0"
+    assert (
+        "holds TensorFlow 1.12.0, not 2.14" in plan("--source fork --tf 2.14", status=2)["message"]
+    )
+
+
+@pytest.mark.parametrize("kind", ["gztar", "zip"])
+@pytest.mark.parametrize("layout", [(".", "fork"), ("fork", ".")])
+def test_an_archive_is_read_and_copied_as_its_folder_is(plan, context, kind, layout):
+    write("fork", FUTURE)
+    archive = shutil.make_archive("packed", kind, *layout)
+    assert plan("--source", [archive])["tools"] == plan("--source fork")["tools"]
+    spec = Spec(source=archive)
+    copy_source(context, spec, make_plan(spec), Path("copy").absolute())
+    assert tree_digest(Path("copy")) == tree_digest(Path("fork"))
+
+
+@pytest.mark.parametrize(
+    ("files", "source", "problem"),
+    [
+        ({}, "fork", "does not exist"),
+        ({"README": ""}, "fork", "has no configure.py"),
+        ({"README": "text"}, "fork/README", "not a whole tar or zip"),
+        ({"configure.py": ""}, "fork", "does not state its version"),
+        (FUTURE | {".bazelversion": "latest"}, "fork", "not a release of Bazel"),
+    ],
+)
+def test_what_is_not_a_checkout_is_refused(plan, files, source, problem):
+    write("fork", files)
+    assert problem in plan(f"--source {source}", status=2)["message"]
+
+
+def test_writing_to_the_copy_never_reaches_the_checkout(context, tmp_path):
+    write("fork", FUTURE | {".git/HEAD": "", ".tf_configure.bazelrc": "", "bundle/old": ""})
+    write("outside", {"shared.bzl": "original"})
+    Path("fork/absolute").symlink_to(tmp_path / "fork/configure.py")
+    Path("fork/escaping").symlink_to("../outside")
+    Path("fork/bazel-bin").symlink_to(tmp_path)
+    spec = Spec(source="fork", out="fork/bundle")
+    copy_source(context, spec, make_plan(spec), tmp_path / "copy")
+    write("copy", {"absolute": "changed", "escaping/shared.bzl": "changed"})
+    assert Path("fork/configure.py").read_text() == ""
+    assert Path("outside/shared.bzl").read_text() == "original"
+    for left_out in (".git", ".tf_configure.bazelrc", "bazel-bin", "bundle"):
+        assert not Path("copy", left_out).exists()
+
+
+def test_cuda_8_gets_its_libdevice_in_a_private_layout(tmp_path, program):
+    program("cuda/bin/nvcc", "the real nvcc")
+    write(
+        "cuda", {"nvvm/libdevice/libdevice.compute_50.10.bc": "50", "lib64/a": "", "include/b": ""}
+    )
+    before = tree_digest(Path("cuda"))
+    subprocess.run(["sh", SCRIPTS / "cuda-layout.sh", "cuda", tmp_path / "layout"], check=True)
+    assert Path("layout/nvvm/libdevice/libdevice.10.bc").read_text() == "50"
+    assert subprocess.check_output([tmp_path / "layout/bin/nvcc"]) == b"the real nvcc\n"
+    assert tree_digest(Path("cuda")) == before
+
+
+def test_headers_are_gathered_where_no_target_does_it(tmp_path):
+    wanted = {
+        "tensorflow/core/public/session.h": "",
+        "third_party/eigen3/Eigen/Core": "",
+        "tensorflow/cc/ops/math_ops.h": "bazel-genfiles/",
+        "Eigen/Core": "bazel-source/external/eigen_archive/",
+        "google/protobuf/any.h": "bazel-source/external/protobuf_archive/src/",
+    }
+    others = ["tensorflow/c/c_api.cc", "tensorflow/cc/BUILD", "tensorflow/stream_executor/BUILD"]
+    others.append("bazel-source/external/eigen_archive/unsupported/Eigen/Tensor")
+    write(".", dict.fromkeys([top + name for name, top in wanted.items()] + others, ""))
+    subprocess.run(["sh", SCRIPTS / "gather-headers.sh", tmp_path / "include"], check=True)
+    found = {
+        str(path.relative_to("include")) for path in Path("include").rglob("*") if path.is_file()
+    }
+    assert found == {*wanted, "unsupported/Eigen/Tensor"}

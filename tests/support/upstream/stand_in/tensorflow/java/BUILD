@@ -1,0 +1,5 @@
+genrule(
+    name = "tensorflow",
+    outs = ["libtensorflow.jar"],
+    cmd = "echo no classes > $@",
+)

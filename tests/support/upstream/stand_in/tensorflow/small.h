@@ -1,0 +1,2 @@
+// Says how the library was compiled.
+extern "C" const char* HowBuilt();

@@ -1,0 +1,5 @@
+sh_binary(
+    name = "build_pip_package",
+    srcs = ["build_pip_package.sh"],
+    data = ["@official_wheel//file"],
+)
