@@ -41,6 +41,12 @@ APPLICATIONS = (
     (3, "EfficientNetV2B0", 64),
     (3, "ConvNeXtTiny.keras", 32),
 )
+HEADING = """# The outside test's results
+
+Written by `tests/support/outside.py`; see [Models](models.md). Paths are in TensorFlow 2.14.1's
+source tree. `passed`, `failed` and `not-run` are the compiled bundle's check. `prepared` means
+frozen and checked in official TensorFlow 2.14.1, but not run in the compiled runtime.
+"""
 
 
 @dataclass
@@ -49,6 +55,7 @@ class Row:
     path: Path
     result: str = "prepared"
     detail: str = ""
+    warning: str = ""
 
     def refuse(self, error):
         self.result = "refused"
@@ -82,7 +89,7 @@ def prepare(context, rows):
         if isinstance(outcome, TfsmithError):
             row.refuse(outcome)
         else:
-            row.detail = " ".join(warning.splitlines()[0] for warning in outcome.warnings)
+            row.warning = " ".join(warning.splitlines()[0] for warning in outcome.warnings)
 
 
 def build(rows, out):
@@ -101,10 +108,11 @@ def build(rows, out):
 
 
 def table(rows):
-    def cell(text):
+    def cell(row):
+        text = row.detail + (f" (warned: {row.warning})" if row.warning else "")
         return " ".join(text.split()).replace("|", "\\|")
 
-    lines = [f"| `{row.label}` | {row.result} | {cell(row.detail)} |" for row in rows]
+    lines = [f"| `{row.label}` | {row.result} | {cell(row)} |" for row in rows]
     return "\n".join(["| Model | Result | Detail |", "|---|---|---|", *lines])
 
 
@@ -119,7 +127,7 @@ def main():
     if not arguments.prepare_only:
         with tempfile.TemporaryDirectory() as scratch:
             build(rows, arguments.out or Path(scratch, "bundle"))
-    print(table(rows))
+    print(HEADING, table(rows), sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,32 @@
+"""TensorFlow's own SavedModels and a spread of `keras.applications`, in one compiled bundle."""
+
+from support import outside
+
+from tfsmith.context import Context
+
+# What is wrong with each model that is refused. Any other refusal is a fault in tfsmith.
+FAULTS_OF_THE_MODEL = (
+    "has no signature",
+    "weights are missing",
+    "weights or assets cannot be loaded",
+    "no op TRTEngineOp",
+)
+
+
+def test_outside_models(tmp_path):
+    context = Context.create()
+    rows = outside.outside_models(context)
+    outside.prepare(context, rows)
+    outside.build(rows, tmp_path / "bundle")
+    table = outside.table(rows)
+    print(outside.HEADING, table, sep="\n")
+    for row in rows:
+        if row.result == "failed":
+            # Deep networks with random weights amplify rounding. The build must have said so.
+            assert row.warning and "differs by up to" in row.detail, table
+        elif row.label.startswith("Keras"):
+            assert row.result == "passed", table
+        elif row.result == "refused":
+            assert any(fault in row.detail for fault in FAULTS_OF_THE_MODEL), table
+        else:
+            assert row.result in ("passed", "not-run"), table
