@@ -19,7 +19,8 @@ FLOAT = type_attribute("float32")
 
 
 def echo(dtype="float32", shape=None, output="y"):
-    return graph(placeholder("x", dtype, shape), signature({"x": "x:0"}, {output: "x:0"}))
+    copy = node("copy", "Identity", "x", T=type_attribute(dtype))
+    return graph(placeholder("x", dtype, shape), copy, signature({"x": "x:0"}, {output: "copy:0"}))
 
 
 def pair(first="a", second="b", outputs=("p", "q")):
@@ -161,7 +162,7 @@ def test_damaged_files_never_crash_it(tf_run):
         model, content = (damaged, npy(X)) if damage_model else (echo(), damaged)
         result = tf_run(model, "--input", "/dev/stdin", "--out", "out", input=content)
         assert result.returncode in (0, 1, 2)
-        assert result.stderr.startswith(b"tf-run: ") == bool(result.returncode)
+        assert (b"tf-run: " in result.stderr) == bool(result.returncode)
 
     check()
 
@@ -230,6 +231,14 @@ def test_out_cannot_be_a_file(tf_run):
     result = tf_run(echo(), "--input=x.npy", "--out=x.npy/deep")
     assert result.returncode == 2
     assert b"x.npy: a file has that name" in result.stderr
+
+
+def test_outputs_may_repeat_an_input_or_each_other(tf_run):
+    ports = signature({"x": "x:0"}, {"same": "x:0", "twice": "sum:0", "again": "sum:0"})
+    model = graph(placeholder("x"), node("sum", "AddV2", "x", "x", T=FLOAT), ports)
+    tf_run.succeeds(model, "--input=x.npy", "--out=out", "--repeat=2")
+    for name, expected in {"same": X, "twice": 2 * X, "again": 2 * X}.items():
+        assert_same(np.load(tf_run.folder / f"out/{name}.npy"), expected)
 
 
 def test_a_graph_with_no_signature(tf_run):

@@ -1,8 +1,6 @@
 // tf-run: runs a frozen model on .npy files, through TensorFlow's C API.
 #define _GNU_SOURCE
 #include <errno.h>
-#include <limits.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,30 +13,7 @@
 #include "outputs.h"
 #include "report.h"
 #include "session.h"
-
-// Left alone, glibc returns a large tensor's pages when it is freed, and the next op faults them
-// in.
-static void keep_freed_memory(void) {
-#ifdef __GLIBC__
-  enum { kLargestThreshold = 32 << 20 };
-  mallopt(M_MMAP_THRESHOLD, kLargestThreshold);
-  mallopt(M_TRIM_THRESHOLD, INT_MAX);
-#endif
-}
-
-// TensorFlow's own threads treat denormal numbers as zero, which is also many times faster. This
-// thread computes in their place.
-static void flush_denormals(void) {
-#if defined(__x86_64__)
-  enum { kFlushResults = 1 << 15, kFlushOperands = 1 << 6 };
-  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | kFlushResults | kFlushOperands);
-#elif defined(__aarch64__)
-  enum { kFlushToZero = 1 << 24 };
-  uint64_t control;
-  __asm__ volatile("mrs %0, fpcr" : "=r"(control));
-  __asm__ volatile("msr fpcr, %0" : : "r"(control | kFlushToZero));
-#endif
-}
+#include "tuning.h"
 
 static double now_in_milliseconds(void) {
   struct timespec now;

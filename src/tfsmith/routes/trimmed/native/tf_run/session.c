@@ -11,7 +11,8 @@ struct Session {
   TF_Status *status;
   const Signature *signature;
   const char **feeds, **fetches;
-  TF_Tensor **results;
+  int fetch_count;
+  TF_Tensor **fetched, **results;
 };
 
 #define VARINT_MINUS_ONE 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x01
@@ -37,6 +38,15 @@ static const char **tensor_names(const Ports *ports) {
   return names;
 }
 
+// The input that an output merely repeats, or UNKNOWN. TensorFlow refuses to fetch what it is fed.
+static int repeated_input(const Signature *signature, int output) {
+  const char *tensor = signature->outputs.items[output].tensor;
+  for (int input = 0; input < signature->inputs.count; ++input) {
+    if (strcmp(signature->inputs.items[input].tensor, tensor) == 0) return input;
+  }
+  return UNKNOWN;
+}
+
 static void check(const Session *session, const char *what) {
   if (TF_GetCode(session->status) == TF_OK) return;
   fail(EXIT_FAILED, "%s: %s", what, TF_Message(session->status));
@@ -49,8 +59,13 @@ Session *session_open(const ModelFile *model, const Signature *signature, int th
       .signature = signature,
       .feeds = tensor_names(&signature->inputs),
       .fetches = tensor_names(&signature->outputs),
+      .fetched = allocate((size_t)signature->outputs.count, sizeof(TF_Tensor *)),
       .results = allocate((size_t)signature->outputs.count, sizeof(TF_Tensor *)),
   };
+  for (int index = 0; index < signature->outputs.count; ++index) {
+    if (repeated_input(signature, index) != UNKNOWN) continue;
+    session->fetches[session->fetch_count++] = session->fetches[index];
+  }
   TF_SessionOptions *options = TF_NewSessionOptions();
   configure(options, threads, session->status);
   check(session, "cannot configure TensorFlow");
@@ -79,13 +94,13 @@ static const char *shapes_text(const Ports *ports, TF_Tensor **tensors) {
   return list;
 }
 
-TF_Tensor *const *session_run(Session *session, TF_Tensor **inputs) {
+static void fetch(Session *session, TF_Tensor **inputs) {
   const Signature *signature = session->signature;
-  for (int index = 0; index < signature->outputs.count; ++index) {
-    TF_DeleteTensor(session->results[index]);
+  for (int index = 0; index < session->fetch_count; ++index) {
+    TF_DeleteTensor(session->fetched[index]);
   }
   TF_Run(session->handle, NULL, session->feeds, inputs, signature->inputs.count, session->fetches,
-         session->results, signature->outputs.count, NULL, 0, NULL, session->status);
+         session->fetched, session->fetch_count, NULL, 0, NULL, session->status);
 
   const TF_Code code = TF_GetCode(session->status);
   if (signature->inputs.count > 0 && (code == TF_INVALID_ARGUMENT || code == TF_OUT_OF_RANGE)) {
@@ -93,5 +108,14 @@ TF_Tensor *const *session_run(Session *session, TF_Tensor **inputs) {
          TF_Message(session->status));
   }
   check(session, "the model failed");
+}
+
+TF_Tensor *const *session_run(Session *session, TF_Tensor **inputs) {
+  if (session->fetch_count > 0) fetch(session, inputs);
+  TF_Tensor **next_fetched = session->fetched;
+  for (int index = 0; index < session->signature->outputs.count; ++index) {
+    const int input = repeated_input(session->signature, index);
+    session->results[index] = input == UNKNOWN ? *next_fetched++ : inputs[input];
+  }
   return session->results;
 }
