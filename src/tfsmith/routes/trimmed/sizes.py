@@ -7,6 +7,8 @@ from pathlib import PurePosixPath
 
 # Address, load address, size, alignment, then `file:(section)`.
 _INPUT_SECTION = re.compile(r"^ *\w+ +\w+ +([0-9a-f]+) +\d+ {9}(\S+?):\((.*)\)$", re.MULTILINE)
+# Units that are reported together.
+_FAMILY = re.compile(r"runtime|op definitions|third party (abseil|protobuf)")
 _POOLED = "strings, relocations and tables"
 
 
@@ -23,6 +25,5 @@ def _label(file: str, labels: Mapping[str, str]) -> str:
     if file == "<internal>":
         return _POOLED
     label = labels.get(PurePosixPath(file).name, "third party C and C++ libraries")
-    if label.startswith("op definitions"):
-        return "op definitions"
-    return "runtime" if label.startswith("runtime") else label
+    family = _FAMILY.match(label)
+    return family[0] if family else label
