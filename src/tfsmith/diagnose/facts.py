@@ -10,7 +10,7 @@ from packaging.version import Version
 from tfsmith.datafiles import Record, load
 from tfsmith.errors import UsageError
 from tfsmith.releases import Release, all_releases, find_release
-from tfsmith.releases.versions import agree, leading
+from tfsmith.releases.versions import agree, leading, within
 
 Values = Mapping[str, str]
 Derived = Iterator[tuple[str, str]]
@@ -28,7 +28,6 @@ _SYSTEMS_NAMED = 3
 
 
 class _Tables(Record):
-    capability: dict[str, tuple[str, str]]
     libstdcxx: dict[str, str]
     requirement: dict[str, str]
 
@@ -105,9 +104,14 @@ def _capability(values: Values) -> Derived:
     sm = values.get("sm")
     capability = values.get("capability") or (f"{sm[:-1]}.{sm[-1]}" if sm else "")
     yield "capability", capability
-    if capability in _tables().capability:
-        first, last = _tables().capability[capability]
-        yield "cuda_for_capability", f"{first} to {last}" if last else f"{first} or later"
+    if capability:
+        from tfsmith.releases.tools import tool_facts  # Few logs need it.
+
+        toolkits = tool_facts().toolkit
+        able = [toolkit for toolkit in toolkits if within(capability, toolkit.capabilities)]
+        versions = [version for toolkit in able for version in toolkit.versions]
+        is_current = toolkits[-1] in able
+        yield "cuda_for_capability", f"{versions[0]} or later" if is_current else _span(versions)
 
 
 def _system(values: Values) -> Derived:
