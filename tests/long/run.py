@@ -75,10 +75,8 @@ def main():
     if left and not arguments.table:
         failed = subprocess.run([*PYTEST, "-rP", *left], cwd=CHECKOUT).returncode
     outcomes = ledger.outcomes()
-    lines = [
-        f"| {row['what']} | {row['release']} | {row['platform']} | {status(row, tests, outcomes)} |\n"
-        for row in ROWS
-    ]
+    cells = [(r["what"], r["release"], r["platform"], status(r, tests, outcomes)) for r in ROWS]
+    lines = [f"| {' | '.join(row)} |\n" for row in cells]
     (CHECKOUT / "docs/support.md").write_text(PREFACE + "".join(lines))
     return failed
 
