@@ -1,6 +1,7 @@
 """Builds with Bazel, for both source routes."""
 
 import os
+import re
 import shlex
 import socket
 import subprocess
@@ -16,7 +17,7 @@ from tfsmith.bazel import paths
 from tfsmith.bazel.downloads import download_flags, fetch_for_bazel
 from tfsmith.bazel.events import BuildState, Tail
 from tfsmith.bazel.flags import Remote, flags_for, limit_flags, remote_flags
-from tfsmith.bazel.guard import Guard, guarded_server
+from tfsmith.bazel.guard import Guard, guarded
 from tfsmith.bazel.recovery import Faults, Recovery
 from tfsmith.context import Context
 from tfsmith.digests import cache_key
@@ -28,6 +29,7 @@ from tfsmith.resources import Limits
 __all__ = ["BuildResult", "Remote", "Session", "build", "session"]
 
 _POLL_SECONDS = 0.25
+_AT_HAND = ("internal", "disk cache hit")
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,8 @@ class BuildResult:
 
     @property
     def actions(self) -> int:
-        """The commands that had to be run or fetched."""
-        return sum(count for runner, count in self.runners.items() if runner != "internal")
+        """The commands whose results this machine did not have, and so ran or fetched."""
+        return sum(count for runner, count in self.runners.items() if runner not in _AT_HAND)
 
     @property
     def cache_hits(self) -> int:
@@ -126,7 +128,7 @@ class Session:
         state = BuildState()
         faults = Faults()
         with self.log.open("ab", buffering=0) as log, self.context.reporter.task(title) as update:
-            log.write(os.fsencode(f"$ {without_passwords(shlex.join(command))}\n"))
+            log.write(os.fsencode(f"$ {shlex.join(map(_without_secrets, command))}\n"))
             start = log.tell()
             events, console = Tail(events_file), Tail(self.log, start)
             with process.spawn(
@@ -147,8 +149,9 @@ class Session:
         """Only the last try is diagnosed: what went wrong in earlier ones has been overcome."""
         from tfsmith.diagnose import explain_failure
 
-        output = "\n".join(Tail(self.log, start).lines())
-        return explain_failure(message, log=self.log, output=output)
+        error = explain_failure(message, output="\n".join(Tail(self.log, start).lines()))
+        error.hint = "\n".join(filter(None, (error.hint, f"The full log is {self.log}")))
+        return error
 
 
 @contextmanager
@@ -177,7 +180,7 @@ def session(
         context.reporter.note(f"Bazel's log: {log}")
         folder = paths.plain_workspace(context, workspace)
         base = paths.plain_output_base(context, output_base)
-        guard = ending.enter_context(guarded_server(base))
+        guard = ending.enter_context(guarded(base))
         rc = folder / ".bazelrc"
         startup = [
             str(paths.plain_path(context, bazel.executable)),
@@ -232,6 +235,11 @@ def build(
         log=log,
     ) as server:
         return server.build(targets, flags=flags, title=title)
+
+
+def _without_secrets(argument: str) -> str:
+    """People attach logs to bug reports."""
+    return re.sub(r"^(--\w+_header=[^=]*=).*", r"\1...", without_passwords(argument))
 
 
 def _environment(context: Context, bazel: Bazel, extra: Mapping[str, str]) -> dict[str, str]:

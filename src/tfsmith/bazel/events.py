@@ -64,7 +64,7 @@ class BuildState:
             self.done, self.total = (int(number.replace(",", "")) for number in counter.groups())
             self.phase = "compiling"
             # Actions that are up to date go by at once, and would make the estimate too hopeful.
-            if self._first_sample is None and re.search(r"; \d+s\b", line):
+            if self._first_sample is None and re.search(r"; [1-9]\d*s\b", line):
                 self._first_sample = (self.clock(), self.done)
         elif summary := _SUMMARY.match(line):
             parts = re.findall(r"(\d+) ([^,]+)", summary[1])

@@ -22,7 +22,7 @@ _SECONDS_TO_DIE = 5
 @dataclass(frozen=True)
 class Guard:
     session: str
-    output_base: str | None
+    output_base: str
     began: float
     adopters: list[int]
     """The processes that can become an orphan's parent: init, and our own ancestors."""
@@ -33,29 +33,27 @@ class Guard:
         return f"-Dtfsmith.session={self.session}"
 
     def end_all(self) -> None:
-        """Bazel journals finished actions as it goes, so a gentler end would save no more."""
+        """Bazel journals finished actions as it goes, and saves no more when it is interrupted."""
         _kill(_marked(self.mark))
         self.clear_after_dead_server()
 
     def clear_after_dead_server(self) -> None:
         """A killed server leaves its compilers running, and a pid file that stalls Bazel."""
-        if self.output_base is None:
-            return
-        _kill(self._orphans_in(self.output_base))
+        _kill(self._orphaned_actions())
         pid_file = Path(self.output_base, "server/server.pid.txt")
         with suppress(OSError, ValueError, psutil.Error):
             if not _alive({psutil.Process(int(pid_file.read_text()))}):
                 pid_file.unlink()
 
-    def _orphans_in(self, folder: str) -> set[psutil.Process]:
-        """Those that began after us and have no terminal, which spares the user's own shell."""
+    def _orphaned_actions(self) -> set[psutil.Process]:
+        """Orphans in our output base that began after us. A user's shell there has a terminal."""
         found = set()
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
                 if (
                     process.ppid() in self.adopters
                     and process.create_time() >= self.began
-                    and Path(process.cwd()).is_relative_to(folder)
+                    and Path(process.cwd()).is_relative_to(self.output_base)
                     and process.terminal() is None
                     and process != psutil.Process()
                 ):
@@ -64,27 +62,23 @@ class Guard:
 
 
 @contextmanager
-def guarded() -> Iterator[str]:
-    """Yields a JVM option. Any JVM that carries it, and all that it started, end with the block."""
-    with guarded_server(None) as guard:
-        yield guard.mark
-
-
-@contextmanager
-def guarded_server(output_base: Path | None) -> Iterator[Guard]:
-    """As `guarded`, and actions end too if their server died before them."""
+def guarded(output_base: Path) -> Iterator[Guard]:
+    """Processes that carry the guard's mark, and all that they started, end with the block."""
     us = psutil.Process()
     adopters = [1, *(parent.pid for parent in us.parents())]
-    folder = str(output_base) if output_base else None
-    guard = Guard(uuid.uuid4().hex, folder, us.create_time(), adopters)
+    guard = Guard(uuid.uuid4().hex, str(output_base), us.create_time(), adopters)
     # Not `process.spawn`: its children die with us, and this one must not. It inherits our
     # environment because it has to find the same psutil.
     with subprocess.Popen(
         [sys.executable, "-P", __file__, json.dumps(asdict(guard))],
         stdin=subprocess.PIPE,
         start_new_session=True,
-    ):
-        yield guard
+    ) as watcher:
+        try:
+            yield guard
+        finally:
+            guard.end_all()
+            watcher.kill()  # Not reached if a second Ctrl-C cuts in, and then it finishes the job.
 
 
 def _marked(mark: str) -> set[psutil.Process]:
@@ -131,5 +125,5 @@ def _kill(processes: set[psutil.Process]) -> None:
 
 
 if __name__ == "__main__":
-    sys.stdin.read()  # It closes when the block ends, or when tfsmith dies.
+    sys.stdin.read()  # It closes when tfsmith dies.
     Guard(**json.loads(sys.argv[1])).end_all()

@@ -17,7 +17,7 @@ _OLDEST_GLIBC = "2.17"
 _FIRST_CUDA_WITH_MINOR_COMPATIBILITY = 11
 # What a trimmed build needs, and our estimate for a full one.
 _MEMORY = (3 * 10**9, 8 * 10**9)
-_DISK = (8 * 10**9, 50 * 10**9)
+_DISK = (5 * 10**9, 50 * 10**9)
 
 
 class Finding(Record):

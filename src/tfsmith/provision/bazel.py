@@ -42,7 +42,9 @@ def provision_bazel(context: Context, version: str) -> Bazel:
         try:
             return conda_bazel(context, version)
         except NoSuchPackage:
-            context.reporter.note(f"conda-forge has no Bazel {version}: taking Bazel's own release")
+            context.reporter.note(
+                f"conda-forge cannot supply Bazel {version} here, so Bazel's own release is used"
+            )
     return released_bazel(context, version)
 
 

@@ -1,9 +1,10 @@
 """Files that have no registry client."""
 
 import re
+import shutil
 import time
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from tfsmith.context import Context
 from tfsmith.digests import cache_key, file_digest
@@ -30,7 +31,10 @@ def download(context: Context, url: str, destination: Path, *, sha256: str | Non
     partial = destination.with_name(destination.name + ".partial")
     partial.unlink(missing_ok=True)
     try:
-        _fetch_with_retries(context, url, partial)
+        if url.startswith("file://"):
+            _copy(url, partial)
+        else:
+            _fetch_with_retries(context, url, partial)
         if sha256 and (found := file_digest(partial)) != sha256:
             raise DownloadError(
                 f"{without_passwords(url)} has SHA-256 {found}, but {sha256} is pinned",
@@ -68,6 +72,13 @@ def brief_reason(report: str) -> str:
     return without_passwords(f"{address[1]}: {cause}")
 
 
+def _copy(url: str, partial: Path) -> None:
+    try:
+        shutil.copyfile(unquote(urlsplit(url).path), partial)
+    except FileNotFoundError as error:
+        raise NotFound(f"cannot download {url}: no such file", hint=_HINT) from error
+
+
 def _fetch_with_retries(context: Context, url: str, partial: Path) -> None:
     import httpx  # Slow to import, and a warm cache never needs it.
 
@@ -76,7 +87,7 @@ def _fetch_with_retries(context: Context, url: str, partial: Path) -> None:
         before = _size(partial)
         try:
             return _fetch(context, url, partial)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:  # The last: a bad proxy.
             status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else 0
             passing = isinstance(error, httpx.TransportError) or status >= 500 or status == 429
             # A try that got further than the last is free, so a poor line finishes a big file.

@@ -19,7 +19,7 @@ from tfsmith.context import Context
 from tfsmith.datafiles import Record
 from tfsmith.errors import UsageError
 from tfsmith.provision.conda import host_subdir
-from tfsmith.storage.claims import TAG, InUse
+from tfsmith.storage.claims import InUse
 from tfsmith.storage.inventory import known_kinds
 from tfsmith.text import human_size
 
@@ -134,7 +134,9 @@ def _carried_files(root: Path) -> Iterator[Path]:
     for name, kind in known_kinds().items():
         folder = root / name
         if kind.carried == "tree":
-            yield from (path for path in _files_below(folder, root) if path != folder / TAG)
+            # Hidden names at the top are tags, locks and unfinished work.
+            files = _files_below(folder, root)
+            yield from (path for path in files if path.relative_to(folder).parts[0][0] != ".")
         elif kind.carried:
             suffix = COMPANIONS[kind.carried]
             for companion in sorted(folder.glob(f"[!.]*{suffix}")):
@@ -145,9 +147,9 @@ def _carried_files(root: Path) -> Iterator[Path]:
 
 
 def _files_below(folder: Path, root: Path) -> Iterator[Path]:
-    """Files, and links that stay in the cache. uv's unfinished work starts with `.tmp`."""
+    """Files, and links that stay in the cache."""
     for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith(".tmp"))
+        folders.sort()
         for path in (Path(parent, name) for name in (*folders, *sorted(files))):
             if path.is_symlink():
                 if Path(os.path.normpath(path.parent / path.readlink())).is_relative_to(root):

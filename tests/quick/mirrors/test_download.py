@@ -23,6 +23,21 @@ def test_a_download_goes_on_from_where_the_line_dropped(context, site, tmp_path)
     assert site.requests[-1][1]["Range"] == f"bytes={len(DATA) * 7 // 8}-"
 
 
+def test_a_mirror_on_disk(context, tmp_path):
+    (tmp_path / "a b").write_bytes(DATA)
+    download(context, (tmp_path / "a b").as_uri(), tmp_path / "copy")
+    assert (tmp_path / "copy").read_bytes() == DATA
+    with pytest.raises(DownloadError, match="no such file"):
+        download(context, (tmp_path / "absent").as_uri(), tmp_path / "copy")
+
+
+def test_a_proxy_setting_that_makes_no_sense(context, site, tmp_path, monkeypatch):
+    monkeypatch.setenv("all_proxy", "gopher://127.0.0.1:1")
+    monkeypatch.delenv("no_proxy", raising=False)
+    with pytest.raises(DownloadError, match="proxy"):
+        download(context, f"{site.url}/a", tmp_path / "a")
+
+
 @pytest.mark.parametrize(("status", "requests"), [(503, 3), (404, 1), (401, 1)])
 def test_a_failure_leaves_no_file_and_shows_no_password(context, site, tmp_path, status, requests):
     site.faults = [status] * 5

@@ -37,6 +37,10 @@ def kill_during_a_compile(small, victim):
     victim(compiler).kill()
 
 
+def journal_size(small):
+    return sum(path.stat().st_size for path in small.folder.glob("output/*/action_journal*"))
+
+
 class Recorder(Reporter):
     def __init__(self):
         self.updates = []
@@ -73,10 +77,11 @@ def test_one_server_serves_several_builds_and_ignores_the_users_settings(
         assert all(ipaddress.ip_address(ip.removeprefix("::ffff:")).is_loopback for ip in listening)
 
         with pytest.raises(TfsmithError) as failure:
-            session.build(["//:broken"])
+            session.build(["//:broken"], flags=["--remote_header=token=secret"])
         assert "absent_header.h" in failure.value.message
         assert str(session.log) in failure.value.hint
     assert small.processes() == []
+    assert "secret" not in session.log.read_text()
     assert session.log.read_text().count("\n$ ") == 2, "a compile error is not retried"
 
 
@@ -105,15 +110,17 @@ def test_a_killed_server_is_replaced_and_its_compilers_end(small, capsys):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])
 def test_stopping_leaves_no_process_and_the_next_run_resumes(small, stop):
-    flags = ["--spawn_strategy=local"]
+    flags = ["--spawn_strategy=local", "--jobs=4", "--local_cpu_resources=4"]
     with subprocess.Popen([*PROGRAM, small.folder, "//:gated", *flags]) as child:
         try:
             small.compiler_of("first.c")
             small.compiler_of("second.c")
-            time.sleep(3)  # Bazel writes its journal at most this often.
+            wait_for(lambda: len(list(small.folder.glob("output/execroot/*/*/*/bin/*.o"))) == 2)
+            # Bazel journals what is done when a further action ends, at most every 3 s.
+            time.sleep(3.5)
+            before = journal_size(small)
             (small.folder / "first_gate.h").write_text("")
-            journals = (small.folder / "output/action_cache").glob
-            wait_for(lambda: any(path.stat().st_size for path in journals("action_journal*")))
+            wait_for(lambda: journal_size(small) > before)
         finally:
             child.send_signal(stop)
     if stop == signal.SIGINT:
@@ -124,7 +131,7 @@ def test_stopping_leaves_no_process_and_the_next_run_resumes(small, stop):
     with small.session() as session:
         result = session.build(["//:gated"], flags=flags)
     assert printed_by(result.outputs[0]) == "42"
-    assert result.actions == 2, "only the interrupted compile and the link are left"
+    assert result.actions <= 3, "of five, the two compiles that had no gate are not repeated"
 
 
 def test_odd_paths_as_an_ordinary_user_with_no_network_at_all(context, tmp_path):

@@ -1,3 +1,3 @@
 #include "first_gate.h"
 
-int answer(void) { return 42; }
+int first;

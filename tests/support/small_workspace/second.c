@@ -1,7 +1,3 @@
 #include "second_gate.h"
 
-#include <stdio.h>
-
-int answer(void);
-
-int main(void) { printf("%d\n", answer()); }
+int second;
