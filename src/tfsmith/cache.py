@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 
 import platformdirs
-from filelock import FileLock, Timeout
 
 from tfsmith.errors import UsageError
 from tfsmith.storage.claims import InUse, claim
@@ -52,6 +51,8 @@ class Cache:
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
         """Exclude other processes and threads. The kernel drops the lock if its holder dies."""
+        from filelock import FileLock, Timeout  # Slow to import, and a plan takes no lock.
+
         lock = FileLock(self.folder("locks") / f"{name}.lock")
         try:
             lock.acquire(timeout=1)
