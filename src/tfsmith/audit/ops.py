@@ -2,6 +2,8 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,10 @@ from tfsmith.bundle.manifest import FORMAT
 from tfsmith.context import Context
 from tfsmith.datafiles import Record
 from tfsmith.errors import UsageError
+from tfsmith.models import wire
+
+# Field numbers, from a GraphDef down.
+_NODE_OP, _FUNCTION_NODE_OP, _FUNCTION_NAME = (1, 2), (2, 1, 3, 2), (2, 1, 1, 1)
 
 
 class ModelFit(Record):
@@ -34,15 +40,45 @@ def compare_ops(
             "--model needs a bundle to compare with, and no path holds a bundle's manifest.json",
             hint="Give the folder that `tfsmith build` wrote, or a tarball of it.",
         )
-    from tfsmith.models.prepare import prepare_models  # Slow to import.
-    from tfsmith.spec import Spec
-
-    prepared = prepare_models(context, Spec(models=tuple(models), signature=signature))
-    for path, model in zip(models, prepared, strict=True):
-        needed = tuple(sorted(model.entry.ops))
+    for path in models:
+        needed = tuple(sorted(_model_ops(context, path, signature)))
         for folder, offered in bundles.items():
             missing = tuple(op for op in needed if op not in offered)
             yield ModelFit(model=str(path), bundle=folder, ops=needed, missing_ops=missing)
+
+
+def _model_ops(context: Context, path: Path, signature: str | None) -> set[str]:
+    """A frozen graph can be loaded as it is. Anything else runs as a build would freeze it."""
+    from tfsmith.models.prepare import prepare_models  # Slow to import.
+    from tfsmith.models.recognise import recognise
+    from tfsmith.spec import Spec
+
+    if recognise(path).format.kind == "graph":
+        with (
+            path.open("rb") as stream,
+            mmap(stream.fileno(), 0, access=ACCESS_READ) as data,
+            suppress(wire.MalformedError),
+        ):
+            if ops := _graph_ops(data):
+                return ops
+    (model,) = prepare_models(context, Spec(models=(path,), signature=signature))
+    return set(model.entry.ops)
+
+
+def _graph_ops(data: mmap) -> set[str]:
+    def follow(*path: int) -> list[range]:
+        spans = [range(len(data))]
+        for wanted in path:
+            fields = (field for span in spans for field in wire.fields(data, span))
+            spans = [
+                value for number, value in fields if number == wanted and isinstance(value, range)
+            ]
+        return spans
+
+    def names(*path: int) -> set[str]:
+        return {data[span.start : span.stop].decode(errors="replace") for span in follow(*path)}
+
+    return (names(*_NODE_OP) | names(*_FUNCTION_NODE_OP)) - names(*_FUNCTION_NAME)
 
 
 def _ops_in(folder: str, manifest: dict[str, Any]) -> set[str]:

@@ -101,6 +101,14 @@ def test_a_large_library_is_judged_by_its_ordinary_code(cpu, is_kernel, level):
     assert cpu({"asks": CPUID + RET, **functions}).level == level
 
 
+def test_kernels_that_start_up_needs_are_required_at_their_own_level(cpu):
+    functions = {f"f{n}": (SSE2 if n > 60 else AVX2 if n % 3 else AVX) + RET for n in range(200)}
+    assert (
+        cpu({"main": AVX + RET, "asks": CPUID + RET, **functions}, program=True).level
+        == "x86-64-v3"
+    )
+
+
 def test_a_large_library_of_kernels_over_plain_code_needs_none_of_them(cpu):
     functions = {f"f{n}": (AVX512 if n > 60 else SSE2) + RET for n in range(200)}
     assert cpu({"asks": CPUID + RET, **functions}).level == "x86-64"

@@ -259,3 +259,25 @@ def test_model_needs_a_trimmed_bundle(write, capsys, manifest, message):
     write({"b/a.so": elf(), "b/manifest.json": json.dumps(manifest).encode()})
     assert main(["audit", "b", "--model", "m.pb"]) == 2
     assert message in capsys.readouterr().err
+
+
+def field(number, *parts):
+    body = b"".join(parts)
+    return bytes([number << 3 | 2, len(body)]) + body
+
+
+def test_the_ops_of_a_frozen_graph_and_its_functions(write, capsys):
+    def node(op):
+        return field(1, b"n") + field(2, op)
+
+    function = field(1, field(1, b"helper")) + field(3, node(b"Tanh"))
+    graph = b"".join(field(1, node(op)) for op in (b"Const", b"Erf", b"helper"))
+    manifest = {"format": 1, "tensorflow": "2.14.1", "route": "trimmed", "ops": ["Const"]}
+    manifest["target"] = {"cpu": "x86-64-v3"}
+    bundle = {"b/tf-run": elf({"f": RET}), "b/manifest.json": json.dumps(manifest).encode()}
+    write({"b.tgz": tarred(bundle), "m.pb": graph + field(2, field(1, function))})
+    assert main(["audit", "b.tgz", "--model", "m.pb", "--json"]) == 1
+    document = json.loads(capsys.readouterr().out)
+    assert document["models"][0]["missing_ops"] == ["Erf", "Tanh"]
+    assert document["problems"][0]["cause"] == "op-not-registered"
+    assert document["files"][0]["cpu_level"] == "x86-64-v3"

@@ -72,6 +72,7 @@ def steps(data: bytes, address: int) -> Iterator[Step]:
     # An address is built in two instructions: ADRP gives its page, and the next user the rest.
     pages: dict[int, int] = {}
     loaded: dict[int, int] = {}
+    numbers: dict[int, int] = {}
     for index, word in enumerate(_words(data)):
         at, target, source = address + 4 * index, word & 31, word >> 5 & 31
         if word & 0x1C000000 == 0x14000000:
@@ -93,6 +94,13 @@ def steps(data: bytes, address: int) -> Iterator[Step]:
             if is_load:
                 pages.pop(target, None)
                 loaded[target] = value
+        elif word & 0xFF000000 == 0x58000000:  # LDR from a pool nearby
+            yield at, at + 4, Do.LOAD, at + 4 * _signed(word, 5, 19)
+        elif word & 0xDF800000 == 0xD2800000:  # MOVZ, then MOVKs down to the lowest 16 bits
+            shift, keeps = 16 * (word >> 21 & 3), word >> 29 & 1
+            numbers[target] = numbers.get(target, 0) * keeps | (word >> 5 & 0xFFFF) << shift
+            if keeps and not shift:
+                yield at, at + 4, Do.CONSTANT, numbers[target]
         elif mask := _features(word):
             yield at, at + 4, Do.TRAP if mask & _DATA else Do.USE, mask
         elif target in loaded:

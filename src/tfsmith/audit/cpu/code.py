@@ -91,6 +91,8 @@ class Code:
     self_contained: bool = False
     """A program with the C library inside."""
     has_ifuncs: bool = False
+    resolvers: list[int] = field(default_factory=list)
+    """The functions that the loader calls to choose among variants, other than the C library's."""
     fixed: range = range(0)
     """The addresses of a program that cannot be moved, and so names them by plain numbers."""
     slot: Callable[[int], Destination | None] = lambda address: None

@@ -18,7 +18,7 @@ _FEWEST_SAMPLES = 600
 _LANDMARKS_READ = 16
 _ENOUGH_FUNCTIONS = 48
 _NEARLY_ALL = 0.85
-_SLICES, _MOST_SLICES = 12, 10
+_SLICES, _MOST_SLICES = 12, 9
 
 
 def evenly(items: Sequence[T], count: int) -> list[T]:
@@ -48,11 +48,19 @@ class Survey:
             return 0
         marked = [mask for mask in self.masks if mask]
         old = sum(bool(mask & OLD_FORM) for mask in marked)
-        for bit, groups in ((AVX, (V3, V4)), (BIT["lse"], ())):
-            new = [mask for mask in marked if mask & bit]
-            if 2 * len(new) >= len(marked) and len(new) >= _NEARLY_ALL * (old + len(new)):
-                return reduce(or_, (_widespread(new, group) for group in groups), bit)
+        for bit in (AVX, BIT["lse"]):
+            new = sum(bool(mask & bit) for mask in marked)
+            if 2 * new >= len(marked) and new >= _NEARLY_ALL * (old + new):
+                return bit
         return _widespread([mask for mask in marked if not mask & AVX], V2)
+
+    @property
+    def beside_avx(self) -> int:
+        """What the AVX code was compiled with throughout, and so is required if AVX is."""
+        masks = [mask for mask in self.masks if mask & AVX]
+        if len(masks) < _ENOUGH_FUNCTIONS // 2:
+            return 0
+        return _widespread(masks, V3) | _widespread(masks, V4)
 
 
 def _widespread(masks: list[int], group: int) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from functools import reduce
-from operator import or_
+from operator import and_, or_
 from typing import Literal
 
 from tfsmith.audit.binary import Binary
@@ -15,16 +15,20 @@ from tfsmith.audit.cpu.features import (
     OLD_FORM,
     level_mask,
     level_name,
+    mask_of,
     names_of,
 )
 from tfsmith.audit.cpu.functions import CPU_QUERY, MAX_FUNCTION, Functions
 from tfsmith.audit.cpu.guards import Guards, reads_any, variables_of
 from tfsmith.audit.cpu.survey import Survey, evenly, survey
 from tfsmith.datafiles import Record
+from tfsmith.targets.cpu import level_features
+from tfsmith.targets.target import CpuLevel
 
 Confidence = Literal["high", "medium", "low"]
 
 _MAX_ROOTS = 400
+_MAX_RESOLVERS = 20
 _MAX_QUESTIONS = 500
 _SHARE_OF_EXPORTS = 0.25
 _GO_LEVEL = re.compile(rb"\nbuild\tGO(?:AMD64=v(\d)|ARM64=v(\d\.\d))")
@@ -55,6 +59,20 @@ def judge(binary: Binary, functions: Functions, budget: int) -> CpuVerdict:
         required=names_of(required),
         present=names_of(seen.present & ~required),
         confidence=confidence,
+        reason=reason,
+    )
+
+
+def at_least(verdict: CpuVerdict, level: CpuLevel, reason: str) -> CpuVerdict:
+    """`verdict` for a binary that is known, from outside it, to be built for an x86-64 `level`."""
+    required = mask_of([*verdict.required, *level_features(level)])
+    if level_name("x86_64", required) == verdict.level:
+        return verdict
+    return CpuVerdict(
+        level=level_name("x86_64", required),
+        required=names_of(required),
+        present=names_of(mask_of(verdict.present) & ~required),
+        confidence="high",
         reason=reason,
     )
 
@@ -166,6 +184,8 @@ class _Analysis:
         # A large library's exports can be mostly kernels, whose names leaked out.
         exports = [] if mains or self._seen.is_large else evenly(self._plain_exports(), _MAX_ROOTS)
         reached = functions.reach([*start_up, *(min(p) for p in handed.values())], budget)
+        variants = [functions[at].pointers for at in evenly(code.resolvers, _MAX_RESOLVERS)]
+        reached |= functions.reach((at for group in variants for at in group), budget)
         reached |= functions.reach(exports, budget, pointers=True)
         guards = Guards(functions, questions)
         start_up += [min(found) for main, found in handed.items() if not guards.asks(main)]
@@ -175,6 +195,7 @@ class _Analysis:
         likely = (
             throughout | self._most_exports([at for at in exports if at in reached], guards) & used
         )
+        likely |= self._seen.beside_avx if (certain | likely) & AVX else 0
         if likely & ~certain:
             reason = "it chooses some code by the CPU, but its ordinary code uses these features"
             return certain | likely, "medium", reason

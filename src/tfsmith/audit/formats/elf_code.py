@@ -46,6 +46,7 @@ def linked_code(file: ElfFile, is_program: bool) -> Code:
         self_contained=is_program and elf.DT_NEEDED not in file.tags,
         has_ifuncs=bool(len(loader.resolvers)),
         fixed=range(file.memory.regions[0].address, 1 << 31 if file.type == elf.ET_EXEC else 0),
+        resolvers=loader.resolvers.tolist() if elf.DT_NEEDED in file.tags else [],
         slot=loader.slot,
     )
 
@@ -91,6 +92,10 @@ class _Loader:
         self._constant = [
             range(part.address, part.address + part.size) for part in file.of_type(elf.PT_GNU_RELRO)
         ]
+        if file.arch == "aarch64":  # Its code keeps addresses in pools among the instructions.
+            self._constant += (
+                range(start, start + content.size) for start, content in _text_regions(file)
+            )
 
     def _tables(self) -> list[Blob]:
         file, tags = self._file, self._file.tags
