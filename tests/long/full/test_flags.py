@@ -4,11 +4,13 @@ import itertools
 from contextlib import suppress
 
 import pytest
+from support.bazels import bazel_without_java_rules
 
 from tfsmith.bazel import driver
 from tfsmith.errors import UsageError
 from tfsmith.planning.full.records import BazelStep
 from tfsmith.planning.planner import make_plan
+from tfsmith.process import CommandError
 from tfsmith.provision.bazel import provision_bazel
 from tfsmith.releases import all_releases
 from tfsmith.spec import Spec
@@ -42,9 +44,9 @@ def test_flags_are_accepted(context, tmp_path, version):
     workspace.mkdir()
     (workspace / "WORKSPACE").write_text("")
     command = ["canonicalize-flags", *NO_MODULES.get(version[0], []), "--"]
-    bazel = provision_bazel(context, version)
+    bazel = (bazel_without_java_rules if version[0] == "8" else provision_bazel)(context, version)
     with driver.session(context, bazel, workspace, tmp_path / "output") as session:
         accepted = session.run(*command, *flags)
-        with pytest.raises(Exception, match="Unrecognized option"):
+        with pytest.raises(CommandError, match="Unrecognized option"):
             session.run(*command, "--verbose-failures")
     assert "--define=with_xla_support=false" in accepted.splitlines()

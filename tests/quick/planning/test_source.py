@@ -94,6 +94,16 @@ def test_writing_to_the_copy_never_reaches_the_checkout(context, tmp_path):
         assert not Path("copy", left_out).exists()
 
 
+def test_a_second_copy_undoes_what_the_first_build_did(context, tmp_path):
+    write("fork", FUTURE)
+    spec = Spec(source="fork")
+    first = copy_source(context, spec, make_plan(spec), tmp_path / "copy")
+    write("copy", {".bazelversion": FUTURE[".bazelversion"].upper(), "added/by/a.patch": ""})
+    Path("copy/configure.py").unlink()
+    assert copy_source(context, spec, make_plan(spec), tmp_path / "copy") == first
+    assert first.sha256 == tree_digest(Path("fork"))
+
+
 def test_cuda_8_gets_its_libdevice_in_a_private_layout(tmp_path, program):
     program("cuda/bin/nvcc", "the real nvcc")
     write(

@@ -22,17 +22,16 @@ _LEFTOVERS = (".git", ".tf_configure.bazelrc")
 
 
 def copy_source(context: Context, spec: Spec, plan: FullPlan, copy: Path) -> SourceEntry:
-    """A fresh copy each time. Bazel goes by contents, so what has not changed is not rebuilt."""
-    origin = spec.source or _fetch(context, plan)
+    """Make `copy` equal the source again, which undoes the last build's patches and settings."""
+    origin, digest = (spec.source, None) if spec.source else _fetch(context, plan)
+    ours = (context.cache.root, spec.out, spec.lock)
     with context.reporter.task("Copying the source"):
-        remove_tree(copy)
         if origin.is_dir():
-            _copy_folder(
-                origin, copy, skip={context.cache.root, spec.out.resolve()}, lock=spec.lock
-            )
+            _copy_folder(origin.resolve(), copy, {path.resolve() for path in ours if path})
+            digest = digest or tree_digest(copy)
         else:
             _unpack(origin, copy)
-        digest = tree_digest(copy) if origin.is_dir() else file_digest(origin)
+            digest = file_digest(origin)
     context.pins.confirm("the source", digest)
     return SourceEntry(name="tensorflow", version=plan.tensorflow, sha256=digest)
 
@@ -49,42 +48,56 @@ def patch_bytes(patch: Path) -> bytes:
         raise UsageError(f"--patch: {patch} is not text", hint="Save it as UTF-8.") from error
 
 
-def _fetch(context: Context, plan: FullPlan) -> Path:
-    if plan.tensorflow == pinned_sources()["tensorflow"].version:
-        return tensorflow_source(context)
+def _fetch(context: Context, plan: FullPlan) -> tuple[Path, str | None]:
+    """The pinned tree and its digest, or the release's archive."""
+    pin = pinned_sources()["tensorflow"]
+    if plan.tensorflow == pin.version:
+        return tensorflow_source(context), pin.sha256
     url, name = str(plan.source_url), f"tensorflow-{plan.tensorflow}.tar.gz"
     folder = context.cache.entry(
         "downloads",
         f"tensorflow-{plan.tensorflow}-{cache_key(url)}",
         lambda folder: download_locked(context, url, folder / name),
     )
-    return folder / name
+    return folder / name, None
 
 
-def _copy_folder(origin: Path, copy: Path, *, skip: set[Path], lock: Path | None) -> None:
+def _copy_folder(root: Path, copy: Path, skip: set[Path]) -> None:
     """Links that lead out of the tree are replaced by what they lead to, so none is written to."""
-    root = origin.resolve()
-    skipped = skip | {root / name for name in _LEFTOVERS} | ({lock.resolve()} if lock else set())
-    skipped |= {path for path in root.glob("bazel-*") if path.is_symlink()}
+    links = (path for path in root.glob("bazel-*") if path.is_symlink())
+    skipped = {str(path) for path in (*skip, *links, *(root / name for name in _LEFTOVERS))}
 
-    def copy_entry(path: Path, to: Path, above: tuple[Path, ...]) -> None:
-        real = Path(os.path.realpath(path))
-        if path in skipped or real in above:
-            return
-        if path.is_symlink() and real.is_relative_to(root):
-            to.symlink_to(os.path.relpath(copy / real.relative_to(root), to.parent))
-        elif real.is_dir():
+    def copy_entries(folder: Path, to: Path, above: tuple[Path, ...]) -> None:
+        if to.is_symlink() or not to.is_dir():
+            to.unlink(missing_ok=True)
             to.mkdir(parents=True)
-            for entry in real.iterdir():
-                copy_entry(entry, to / entry.name, (*above, real))
-        elif real.is_file():
-            shutil.copy2(real, to)
-            to.chmod(to.stat().st_mode | 0o200)
+        entries = {each.name: each for each in os.scandir(folder) if each.path not in skipped}
+        for stale in [each for each in os.scandir(to) if each.name not in entries]:
+            remove_tree(Path(stale))
+        for name, entry in entries.items():
+            real = Path(os.path.realpath(entry) if entry.is_symlink() else entry)
+            if entry.is_symlink() and (real in above or real.is_relative_to(root)):
+                remove_tree(to / name)
+                if real not in above:
+                    (to / name).symlink_to(os.path.relpath(copy / real.relative_to(root), to))
+            elif entry.is_dir():
+                copy_entries(real, to / name, (*above, real))
+            elif entry.is_file():
+                _copy_file(real, to / name)
 
-    copy_entry(root, copy, ())
+    copy_entries(root, copy, (root,))
+
+
+def _copy_file(file: Path, to: Path) -> None:
+    if to.is_symlink() or not to.is_file() or to.read_bytes() != file.read_bytes():
+        remove_tree(to)
+        shutil.copyfile(file, to)
+    if to.stat().st_mode != (mode := file.stat().st_mode | 0o200):
+        to.chmod(mode)
 
 
 def _unpack(archive: Path, copy: Path) -> None:
+    remove_tree(copy)
     with tempfile.TemporaryDirectory(dir=copy.parent) as scratch:
         top = Path(scratch, "top")
         unpack(archive, top, strip_top=False)
