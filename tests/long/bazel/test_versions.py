@@ -3,18 +3,18 @@
 from dataclasses import replace
 
 import pytest
+from support.bazels import bazel_without_java_rules
 from support.small_build import ARCHIVE_PATH, SmallBuild, archive_bytes
 from support.web import serve
 
 from tfsmith.bazel.flags import Remote, flags_for, remote_flags
 from tfsmith.context import Context
 from tfsmith.mirrors import Mirrors
-from tfsmith.provision.bazel import conda_bazel
 
 
 @pytest.mark.parametrize("version", ["4.2.2", "5.4.1", "6.5.0", "7.4.1", "8.7.0"])
 def test_flags_are_accepted_and_downloads_go_to_the_mirror(version, tmp_path):
-    bazel = conda_bazel(Context.create(), version)
+    bazel = bazel_without_java_rules(Context.create(), version)
     # Left to themselves, these would fetch rules that this workspace does not use.
     flags = {
         "7": ["--noenable_bzlmod"],
