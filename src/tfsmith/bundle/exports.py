@@ -28,6 +28,21 @@ def exported(library: Path, prefixes: Iterable[str]) -> set[str]:
     }
 
 
+def has_unversioned_export(library: Path) -> bool:
+    """Whether a global symbol has the version of a local one, as in the 2.12 wheel.
+
+    GNU ld and the loader accept such a library. lld calls it corrupt.
+    """
+    with library.open("rb") as stream:
+        elf = ELFFile(stream)
+        table, versions = (elf.get_section_by_name(name) for name in (".dynsym", ".gnu.version"))
+        if table is None or versions is None:
+            return False
+        defined = np.frombuffer(table.data(), _ELF_SYMBOL)["section"] != 0
+        unversioned = np.frombuffer(versions.data(), "<u2") == 0
+        return bool((defined & unversioned)[table["sh_info"] :].any())
+
+
 def declared(header: Path) -> set[str]:
     """The functions that one of the C API's headers promises."""
     text = header.read_text(encoding="utf-8")

@@ -31,7 +31,7 @@ def op_wrappers(
     def fill(folder: Path) -> None:
         lib, include = library()
         host = host_target().model_copy(update={"glibc": None})  # The usual sysroot will do.
-        bench = Workbench(context, host, shared_cxx=True)
+        bench = Workbench(context, host, lib)
         go, compiler = bench.go(), bench.compilers().cc
         files = sorted({path.resolve() for path in lib.glob("libtensorflow*") if _is_shared(path)})
         flags = {

@@ -6,6 +6,7 @@ from functools import partial
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
+from elftools.common.exceptions import ELFError
 from pydantic import TypeAdapter
 
 from tfsmith.audit.checks import audit_check
@@ -57,7 +58,8 @@ def _run_all(
 
 
 def _jobs(context: Context, bundle: Path, manifest: Manifest) -> dict[str, Job]:
-    bench = Workbench(context, manifest.built_for(), shared_cxx=manifest.route != "trimmed")
+    full = manifest.route != "trimmed"
+    bench = Workbench(context, manifest.built_for(), bundle / "lib" if full else None)
     jobs: dict[str, Job] = {**Consumers(bench, bundle, manifest).checks()}
     if bench.target.os == "macos" and (bundle / "lib").is_dir():
         from tfsmith.verify.macho import check_dylibs
@@ -92,7 +94,7 @@ def _run(name: str, job: Job, memory: Path | None) -> list[Check]:
     except TfsmithError as error:
         detail = "\n".join(filter(None, [error.message, error.hint]))
         return [Check(name=name, result="failed", detail=detail)]
-    except (OSError, ValueError) as error:  # A file that the check reads is missing or damaged.
+    except (OSError, ValueError, ELFError) as error:  # A file is missing or damaged.
         return [Check(name=name, result="failed", detail=str(error))]
     checks = outcome if isinstance(outcome, list) else [outcome]
     if record and all(check.result == "passed" for check in checks):

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tfsmith.bundle.exports import has_unversioned_export
 from tfsmith.bundle.rendering import render
 from tfsmith.context import Context
 from tfsmith.digests import cache_key
@@ -38,8 +39,8 @@ class Compilers:
 class Workbench:
     context: Context
     target: Target
-    shared_cxx: bool
-    """The bundle's libraries load the system's libstdc++, so its programs must do the same."""
+    lib: Path | None = None
+    """A folder of full libraries. They load the system's libstdc++, so programs must do so too."""
     _turn: threading.Lock = field(default_factory=threading.Lock)
 
     def compilers(self) -> Compilers:
@@ -60,7 +61,7 @@ class Workbench:
     def launcher(self) -> list[str]:
         with self._provisioning():
             command = launcher(self.context, self._emulated())
-            if command and self.shared_cxx and self._foreign():
+            if command and self.lib and self._foreign():
                 folder = clang_toolchain(self.context, self._emulated()).gcc_folder
                 command += ["-E", f"LD_LIBRARY_PATH={folder}"]
             return command
@@ -70,7 +71,7 @@ class Workbench:
 
     def _emulated(self) -> Target:
         """The target, with a glibc that has a sysroot and is new enough to load the bundle."""
-        if not (self._foreign() and self.shared_cxx and self.target.glibc):
+        if not (self._foreign() and self.lib and self.target.glibc):
             return self.target
         needed = version_key(self.target.glibc)
         fitting = (each for each in SYSROOTS if version_key(each) >= needed)
@@ -79,22 +80,29 @@ class Workbench:
     def _commands(self) -> tuple[list[str], list[str]]:
         if self.target.os == "linux":
             toolchain = clang_toolchain(self.context, self._emulated())
-            if not self.shared_cxx:
+            if not self.lib:
                 return toolchain.cc, toolchain.cxx
             folder = toolchain.gcc_folder if self._foreign() else toolchain.llvm / "lib"
             if not (runtime := folder / "libstdc++.so.6").exists():
                 raise Unavailable(f"there is no libstdc++ for {self.target.arch} to link with here")
             # The sysroot may be older than the libraries. Running the program proves them complete.
-            lenient = "-Wl,--allow-shlib-undefined"
+            linking = ["-Wl,--allow-shlib-undefined"]
+            if any(map(has_unversioned_export, self.lib.glob("libtensorflow_*.so.?"))):
+                linking.append(f"--ld-path={self._gnu_ld(toolchain.triple)}")
             return (
-                [*toolchain.cc, *_when_linking(lenient)],
-                [*toolchain.cxx, *_when_linking(lenient, "-nostdlib++", "-Xlinker", str(runtime))],
+                [*toolchain.cc, *_when_linking(*linking)],
+                [*toolchain.cxx, *_when_linking(*linking, "-nostdlib++", "-Xlinker", str(runtime))],
             )
         if sys.platform != "darwin":
             raise Unavailable("building and running a program for macOS takes a Mac")
         # Apple's SDK cannot be provisioned, so this is the one place where we use the host's.
         arch = ["-arch", "arm64" if self.target.arch == "aarch64" else "x86_64"]
         return ["/usr/bin/cc", *arch], ["/usr/bin/c++", *arch]
+
+    def _gnu_ld(self, triple: str) -> Path:
+        platform = "linux-64" if self.target.arch == "x86_64" else "linux-aarch64"
+        prefix = conda_environment(self.context, f"ld-{self.target.arch}", [f"ld_impl_{platform}"])
+        return prefix / "bin" / f"{triple}-ld"
 
     @contextmanager
     def _provisioning(self) -> Iterator[None]:

@@ -52,7 +52,7 @@ def test_the_c_starter_runs_every_model(bundle, tmp_path):
 @pytest.mark.parametrize("language", ["c", "cpp"])
 def test_cmake_with_the_machines_compilers(bundle, context, tmp_path, language):
     manifest = read_manifest(bundle)
-    cmake = Workbench(context, manifest.built_for(), shared_cxx=False).tool("cmake")
+    cmake = Workbench(context, manifest.built_for()).tool("cmake")
     tfsmith("init", language, bundle, tmp_path)
     run(cmake, "-B", "build", cwd=tmp_path)
     run(cmake, "--build", "build", cwd=tmp_path)

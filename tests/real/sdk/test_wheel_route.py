@@ -9,6 +9,7 @@ from tfsmith.bundle.manifest import read_manifest
 from tfsmith.bundle.usage import next_steps
 from tfsmith.provision.sources import tensorflow_source
 from tfsmith.routes.wheel.catalog import all_wheels
+from tfsmith.verify.workbench import Workbench
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +62,10 @@ def test_go_needs_only_the_printed_line(newest, context, tmp_path):
 
 def test_upstreams_go_tests_pass(newest, context):
     packages = ("./tensorflow/go", "./tensorflow/go/op", "./tensorflow/go/genop/internal")
-    printed = go(context, "test", "-count=1", "-vet=off", *packages, cwd=newest / "go")
+    # With lld: GNU ld spends most of two minutes on these libraries' symbols.
+    bench = Workbench(context, read_manifest(newest).built_for(), newest / "lib")
+    command = ("test", "-count=1", "-vet=off", *packages)
+    printed = bench.go().run(*command, cwd=newest / "go", compiler=bench.compilers().cc)
     assert [line.split()[0] for line in printed.splitlines()] == ["ok"] * 3
 
 
