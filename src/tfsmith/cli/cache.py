@@ -23,7 +23,7 @@ def list_(*, json: JsonFlag = False) -> None:
         print_json(_document(cache, holdings))
         return
     say(f"{cache.root}: {human_size(_total(holdings))}")
-    _table(holdings)
+    _table(cache, holdings)
 
 
 @command.command
@@ -39,15 +39,12 @@ def clean(*kinds: str, dry_run: bool = False, json: JsonFlag = False) -> None:
     """
     cache = Cache(Cache.default_root())
     removed = inventory.clean(cache, kinds, dry_run=dry_run)
-    left = inventory.strangers(cache)
     if json:
-        print_json(_document(cache, removed) | {"dry_run": dry_run, "not_ours": left})
+        print_json(_document(cache, removed) | {"dry_run": dry_run})
         return
     verb = "Would remove" if dry_run else "Removed"
     say(f"{verb} {human_size(_total(removed))} from {cache.root}")
-    _table(removed)
-    if left:
-        say(f"Left alone, because tfsmith did not make them: {', '.join(left)}")
+    _table(cache, removed)
 
 
 @command.command
@@ -93,10 +90,17 @@ def _total(holdings: list[inventory.Holding]) -> int:
 
 def _document(cache: Cache, holdings: list[inventory.Holding]) -> dict[str, object]:
     kinds = [asdict(holding) | {"path": str(holding.path)} for holding in holdings]
-    return {"cache": str(cache.root), "bytes": _total(holdings), "kinds": kinds}
+    return {
+        "cache": str(cache.root),
+        "bytes": _total(holdings),
+        "kinds": kinds,
+        "not_ours": inventory.strangers(cache),
+    }
 
 
-def _table(holdings: list[inventory.Holding]) -> None:
+def _table(cache: Cache, holdings: list[inventory.Holding]) -> None:
     for holding in holdings:
         if holding.bytes:
             say(f"  {human_size(holding.bytes):>9}  {holding.kind:<16} {holding.holds}".rstrip())
+    if others := inventory.strangers(cache):
+        say(f"Not made by tfsmith, so neither counted nor removed: {', '.join(others)}")

@@ -77,6 +77,14 @@ def test_list_counts_a_linked_file_once(cache, root):
     assert (kinds["conda-packages"]["bytes"], kinds["conda"]["bytes"]) == (106, 0)
 
 
+def test_list_for_people(root, capsys):
+    write(root / "notes.txt")
+    assert main(["cache", "list"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[1].split()[:3] == ["1.0", "kB", "sources"]
+    assert lines[-1].endswith("neither counted nor removed: notes.txt")
+
+
 def test_an_absent_cache_is_empty_and_stays_absent(cache, tmp_path, monkeypatch):
     monkeypatch.setenv("TFSMITH_CACHE", str(tmp_path / "absent"))
     assert cache("list")["bytes"] == cache("clean")["bytes"] == 0
