@@ -18,6 +18,7 @@ _NOT_FOR_RUNNING = (
     "lib/python*/site-packages/tensorflow*/include/*",
     "share/doc/*",
     "share/man/*",
+    "share/terminfo/*",
 )
 
 
@@ -82,6 +83,8 @@ def pack(context: Context, prefix: Path, archive: Path, *, lean: bool = False) -
                 _take_as_installed(file, prefix)
             level = 1 if lean else 4
             environment.pack(str(partial), compress_level=level, n_threads=usable_cores())
+        # conda-pack leaves the mode of a temporary file. The folder's mode reflects the umask.
+        partial.chmod(prefix.stat().st_mode & 0o666)
         partial.replace(archive)
     except conda_pack.CondaPackException as error:
         raise TfsmithError(

@@ -56,6 +56,11 @@ class Application:
         self._context, self._launcher = context, launcher
         self._told = ""
 
+    @classmethod
+    def submit(cls, context: Context, launcher: Launcher, specification: object) -> "Application":
+        submitted = launcher.call("cannot submit the job", "submit", specification=specification)
+        return cls(context, launcher, submitted)
+
     def status(self, lines: Lines | None = None, *, following: bool = False) -> Report:
         """The state now. New output goes to `lines`."""
         report = parse_report(self.id, self._call("cannot get the state of", "report"))

@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,15 +73,20 @@ def dev_cluster(context: Context, *, memory: int, cores: int) -> Iterator[DevClu
             "yarn.scheduler.maximum-allocation-vcores": cores,
             "hadoop.tmp.dir": home / "tmp",
         }
-        (home / "servers.xml").write_text(site_xml(shared | settings.servers | sizes))
+        _write_settings(home / "servers", shared | settings.servers | sizes)
         with _server(home, classes, log) as server:
             with context.reporter.task(f"Starting Hadoop {jars.hadoop_version()}"):
                 addresses = _await_addresses(server, log)
             _require_loopback(server.pid)
-            for name in ("core-site.xml", "yarn-site.xml"):
-                (home / "conf" / name).write_text(site_xml(shared | addresses))
+            _write_settings(home / "conf", shared | addresses)
             web = f"http://{addresses['yarn.resourcemanager.webapp.address']}"
             yield DevCluster(home / "conf", web, log, server)
+
+
+def _write_settings(folder: Path, settings: Mapping[str, object]) -> None:
+    # Each file overrides only the defaults that Hadoop has read before it.
+    for name in ("core-site.xml", "hdfs-site.xml", "yarn-site.xml"):
+        (folder / name).write_text(site_xml(settings))
 
 
 @contextmanager
@@ -95,13 +100,13 @@ def _server(home: Path, classes: Path, log: Path) -> Iterator[subprocess.Popen[b
         "JAVA_HOME": str(home / "java"),
         "JAVA_TOOL_OPTIONS": " ".join(jars.SHORT_RUN),  # Application masters inherit these.
         "HADOOP_CONF_DIR": str(home / "conf"),
-        "CLASSPATH": f"{classes}{os.pathsep}{home}/lib/*",
+        "CLASSPATH": os.pathsep.join([f"{home}/servers", str(classes), f"{home}/lib/*"]),
     }
     java = [f"{home}/java/bin/java", "-Xmx768m", *logging_options("INFO")]
     java += [f"-Djava.io.tmpdir={home}/tmp", f"-Dtest.build.data={home}/data"]
     with log.open("wb") as errors:
         server = subprocess.Popen(
-            [*java, "tfsmith.DevCluster", home / "servers.xml", home / "data"],
+            [*java, "tfsmith.DevCluster", home / "data"],
             env=process.child_environment(variables),
             cwd=home,
             stdin=subprocess.PIPE,
@@ -143,7 +148,7 @@ def _home(context: Context) -> Iterator[Path]:
             )
         (home / "java").symlink_to(jars.java_home(context))
         (home / "lib").symlink_to(jars.hadoop_jars(context))
-        for name in ("conf", "data", "tmp"):
+        for name in ("conf", "data", "servers", "tmp"):
             (home / name).mkdir()
         yield home
     finally:

@@ -60,7 +60,7 @@ class Hadoop:
         if self.login:
             variables["TFSMITH_KEYTAB"] = str(self.login.keytab)
             variables["TFSMITH_PRINCIPAL"] = self.login.principal
-        java = [self.java_home / "bin/java", *self.java_options, *logging_options("WARN")]
+        java = [f"{self.java_home}/bin/java", *self.java_options, *logging_options("WARN")]
         result = process.run(
             [*java, "tfsmith.ClusterClient", *arguments],
             env=process.child_environment(variables),

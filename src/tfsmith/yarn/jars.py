@@ -126,7 +126,7 @@ def _compiled(context: Context, name: str, library: str, jars: Sequence[Jar]) ->
 
     def fill(folder: Path) -> None:
         classpath = os.pathsep.join(map(str, fetch(context, library, jars).iterdir()))
-        javac = [java_home(context) / "bin/javac", *(f"-J{option}" for option in SHORT_RUN)]
+        javac = [f"{java_home(context)}/bin/javac", *(f"-J{option}" for option in SHORT_RUN)]
         process.run([*javac, "-proc:none", "-cp", classpath, "-d", folder, source])
 
     key = cache_key(file_digest(source), [jar.sha256 for jar in jars])

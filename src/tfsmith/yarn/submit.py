@@ -50,10 +50,7 @@ def submit(context: Context, job: Job, login: Login | None, show: Show | None) -
         try:
             # An application whose id we never learnt could be neither killed nor reported.
             with _interrupts_deferred():
-                submitted = skein.call(
-                    "cannot submit the job", "submit", specification=specification
-                )
-                application = Application(context, skein, submitted)
+                application = Application.submit(context, skein, specification)
             context.reporter.note(f"Submitted {application.id}")
             return application.follow(show) if show else application.status()
         except KeyboardInterrupt:

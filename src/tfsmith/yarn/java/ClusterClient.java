@@ -35,9 +35,7 @@ public final class ClusterClient {
         upload(conf, args[1], args[2]);
         break;
       case "logs":
-        LogsCLI logs = new LogsCLI();
-        logs.setConf(conf);
-        System.exit(logs.run(new String[] {"-applicationId", args[1], "-out", args[2]}));
+        LogsCLI.main(new String[] {"-applicationId", args[1], "-out", args[2]});
         break;
       default:
         throw new IllegalArgumentException(args[0]);
