@@ -4,7 +4,8 @@
 
 Without --bundle it builds one for the example models at x86-64-v3. The official library runs the
 bundle's own .pb files, through tf-run's source. LiteRT and ONNX Runtime run from Python, which
-adds to their start and their memory. Every result is compared with official TensorFlow's.
+adds to their start and their memory. "Error" is the largest difference from the output of
+the original Keras model, relative to that output's scale.
 """
 
 import argparse
@@ -33,8 +34,8 @@ TOOLS = Path(__file__).with_name("inference_tools")
 EXAMPLES = Path(__file__).parent.parent / "examples"
 REPEATS = {"mobilenet": 40, "resnet50": 8, "transformer": 40}
 LITERT, ONNX_RUNTIME, TF2ONNX = "2.3.0", "1.31.1", "1.17.0"
-COLUMNS = ("Code, MB", "Start, s", "Memory, MiB", "1 thread, ms", "2 threads, ms")
-TOLERANCE = 1e-3
+COLUMNS = ("Code, MB", "Start, s", "Memory, MiB", "1 thread, ms", "2 threads, ms", "Error")
+TOLERANCE = 1e-4
 
 Figures = dict[str, list[float]]
 
@@ -130,16 +131,14 @@ def engines(
 
 def measure(engine: Engine, folder: Path, repeats: int, timer: Path) -> list[float]:
     """One figure for each of COLUMNS."""
-    out = timer.parent
+    out, expected, errors = timer.parent, np.load(folder / "y.npy"), []
 
     def run(*prefix: Path, threads: int, options: tuple[str, ...] = ()) -> str:
         (out / "y.npy").unlink(missing_ok=True)
-        arguments = ("--input", folder / "x.npy", "--out", out, f"--threads={threads}", *options)
+        arguments = [f"--input={folder}/x.npy", f"--out={out}", f"--threads={threads}", *options]
         environment = process.child_environment(engine.variables)
         printed = process.run([*prefix, *engine.command, *arguments], env=environment).stdout
-        expected = np.load(folder / "y.npy")
-        if not abs(np.load(out / "y.npy") - expected).max() <= TOLERANCE * abs(expected).max():
-            sys.exit(f"{engine.name} disagrees with official TensorFlow on {folder}")
+        errors.append(abs(np.load(out / "y.npy") - expected).max() / abs(expected).max())
         return printed
 
     seconds, kibibytes = map(float, run(timer, threads=1).split())
@@ -147,22 +146,22 @@ def measure(engine: Engine, folder: Path, repeats: int, timer: Path) -> list[flo
         json.loads(run(threads=threads, options=(f"--repeat={repeats}",)))["median_ms"]
         for threads in (1, 2)
     ]
-    return [
-        sum(path.stat().st_size for path in engine.code) / 1e6,
-        seconds,
-        kibibytes / 1024,
-        *latencies,
-    ]
+    megabytes = sum(path.stat().st_size for path in engine.code) / 1e6
+    return [megabytes, seconds, kibibytes / 1024, *latencies, float(np.max(errors))]
 
 
 def print_table(name: str, figures: Figures) -> None:
     official = [row for engine, row in figures.items() if engine.startswith("Official")]
     best = [min(column) for column in zip(*official, strict=True)]
-    ratios = [ours / theirs for ours, theirs in zip(figures["tfsmith"], best, strict=True)]
+    ours = figures["tfsmith"]
+    ratios = (f"{mine / theirs:.2g}" for mine, theirs in zip(ours[:-1], best, strict=False))
     print(f"\n| {name} | {' | '.join(COLUMNS)} |\n|---|{'--:|' * len(COLUMNS)}")
-    for engine, row in (figures | {"tfsmith / best official": ratios}).items():
-        cells = (f"{value:.0f}" if value >= 100 else f"{value:#.3g}" for value in row)
-        print(f"| {engine} | {' | '.join(cells)} |", flush=True)
+    for engine, (*values, error) in figures.items():
+        cells = (f"{value:.0f}" if value >= 100 else f"{value:#.3g}" for value in values)
+        print(f"| {engine} | {' | '.join(cells)} | {error:.0e} |")
+    print(f"| tfsmith / best official | {' | '.join(ratios)} | |", flush=True)
+    if not ours[-1] <= TOLERANCE:
+        sys.exit(f"the bundle's {name} gives wrong results. Was it built from today's examples?")
 
 
 def main() -> None:
