@@ -42,7 +42,7 @@ def official_wheel(context, name):
     requirement, python, platform, sha256 = WHEELS[name]
 
     def fill(folder):
-        prefix = conda_environment(context, "python-3.11", ["python=3.11"])
+        prefix = conda_environment(context, "pip", ["python=3.11", "pip"])
         (folder / "pin.txt").write_text(f"{requirement} --hash=sha256:{sha256}\n")
         command = [prefix / "bin/python", "-m", "pip", "download", "--no-deps", "--no-cache-dir"]
         command += ["--only-binary=:all:", "--python-version", python, "--platform", platform]

@@ -15,7 +15,11 @@ _CHUNK = 4 << 20
 
 
 class Unreadable(Exception):
-    """A damaged or foreign file. The message completes a sentence that starts with its name."""
+    """A file that cannot be read. The message completes a sentence that starts with its name."""
+
+
+class Foreign(Unreadable):
+    """A whole file, of a kind that we do not read."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -68,7 +68,6 @@ class Subject:
 
 
 def examine(found: Found, *, budget: int = CODE_BUDGET, keep_symbols: bool) -> list[Subject]:
-    """With a `budget` of nothing, the CPU is left unjudged."""
     location = str(found.on_disk.resolve()) if found.on_disk else found.path
     subjects = []
     with reading(found) as binaries:
@@ -93,8 +92,7 @@ def reading(found: Found) -> Iterator[list[Binary]]:
 
 
 def _facts(path: str, binary: Binary, budget: int) -> FileFacts:
-    readable = budget and binary.code and binary.arch in DECODERS
-    functions = Functions(binary.code()) if readable and binary.code else None
+    functions = Functions(binary.code()) if binary.code and binary.arch in DECODERS else None
     cpu = judge(binary, functions, budget) if functions and functions.code.text.regions else None
     newest = {family: newest_need(binary, family) for family in _FAMILIES}
     toolkit, cudnn = cuda.toolkit_versions(binary.needs)

@@ -5,6 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 from tfsmith.audit import fit, packaging
+from tfsmith.audit.blob import Foreign
 from tfsmith.audit.conflicts import conflicts
 from tfsmith.audit.facts import CODE_BUDGET, FileFacts, Subject, examine
 from tfsmith.audit.libraries import missing_libraries
@@ -49,7 +50,9 @@ def audit(
     loader = Loader(subjects, members, _examine_dependency)
     loader.resolve()
 
-    found = [*_against_target(subjects + loader.extra, target), *conflicts(groups)]
+    # A file for another platform is one problem, however many libraries come with it.
+    extra = [one for one in loader.extra if target and fit.is_for(one, target)]
+    found = [*_against_target(subjects + extra, target), *conflicts(groups)]
     given = {own_name(one): one for one in subjects if one.binary.kind == "library"}
     for source, group in [*zip(sources, groups, strict=True), (Source(Path()), loader.extra)]:
         found += _false_libraries(source)
@@ -78,7 +81,13 @@ def _examine(source: Source, *, keep_symbols: bool) -> list[Subject]:
         thorough = spent < _FULL_READINGS or found.blob.size > _FULL_READINGS
         spent += min(found.blob.size, CODE_BUDGET)
         budget = CODE_BUDGET if thorough else _SMALL_BUDGET
-        subjects += examine(found, budget=budget, keep_symbols=keep_symbols)
+        try:
+            subjects += examine(found, budget=budget, keep_symbols=keep_symbols)
+        except UsageError as error:
+            # Debug symbols or a core dump beside the libraries need not stop the audit of those.
+            if found.path == str(source.root) or not isinstance(error.__cause__, Foreign):
+                raise
+            source.foreign[found.path] = str(error.__cause__).removeprefix("is ")
     for subject in subjects:
         packaging.complete(source, subject.facts)
     described = packaging.is_wheel(source) or any(packaging.manifests(source))
@@ -118,7 +127,7 @@ def _false_libraries(source: Source) -> Iterator[Problem]:
             yield Problem(
                 cause="library-not-found",
                 path=path,
-                detail=f"it is named like a library, but is {what}",
+                detail=f"it was passed over, being {what}",
                 fix="If something loads it, put the real library in its place.",
                 certain=False,
             )

@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-from tfsmith.audit.blob import Blob, Unreadable, text
+from tfsmith.audit.blob import Blob, Foreign, Unreadable, text
 from tfsmith.audit.formats.detect import describe, is_binary
 from tfsmith.errors import UsageError
 from tfsmith.text import human_size
@@ -64,8 +64,9 @@ class Source:
     notes: dict[str, str] = field(default_factory=dict)
     """The small text files that describe a wheel or a bundle."""
     foreign: dict[str, str] = field(default_factory=dict)
-    """Files that are named like libraries but are not, and what they are."""
+    """Files that look like libraries but are not, and what they are."""
     _allowance: int = 0
+    _count: int = 0
 
     def binaries(self) -> Iterator[Found]:
         if not self.root.exists():
@@ -156,7 +157,7 @@ class Source:
     def _tar(self, path: str, stream: IO[bytes], depth: int) -> Iterator[Found]:
         with tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 16) as archive:
             for entry in archive:
-                self._admit(path, len(archive.members) - len(self.members), entry.size)  # type: ignore[attr-defined]
+                self._admit(path, 1, entry.size)
                 if entry.size > self._allowance + (1 << 20):
                     self.spend(path, entry.size)
                 if entry.issym():
@@ -183,7 +184,8 @@ class Source:
             self._other(path, head, content)
 
     def _admit(self, path: str, count: int, largest: int) -> None:
-        if len(self.members) + count > MAX_MEMBERS:
+        self._count += count
+        if self._count > MAX_MEMBERS:
             raise _past_limit(path, f"{MAX_MEMBERS:,} members")
         if largest > MAX_MEMBER_BYTES:
             raise _past_limit(path, f"{human_size(MAX_MEMBER_BYTES)} for one member")
@@ -242,5 +244,9 @@ def _past_limit(path: str, limit: str) -> UsageError:
 
 
 def damaged(path: str, error: Unreadable) -> UsageError:
-    hint = "Copy or download it again." if "damaged" in str(error) else "Audit the linked result."
+    hint = (
+        "Audit the linked program or library."
+        if isinstance(error, Foreign)
+        else "Copy or download it again, and compare the sizes."
+    )
     return UsageError(f"{path} {error}", hint=hint)

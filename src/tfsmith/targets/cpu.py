@@ -16,6 +16,8 @@ LEVELS: dict[Architecture, tuple[CpuLevel, ...]] = {
     "aarch64": ("armv8-a",),
 }
 DEFAULT_LEVEL: dict[Architecture, CpuLevel] = {"x86_64": "x86-64-v2", "aarch64": "armv8-a"}
+APPLE_SILICON = ("aes", "lse", "crc32", "sha2", "dotprod", "fp16", "rcpc", "rdm")
+"""What the first of them has, and so every Arm Mac."""
 
 _BEYOND_LEVELS = (
     *("aes", "pclmul", "sha", "adx", "gfni", "vaes", "vpclmulqdq", "avxvnni"),

@@ -13,8 +13,6 @@ from tfsmith.targets.target import Architecture, Target, architecture_named, pla
 
 _LIBRARY_FOLDERS = ("/lib", "/usr/lib", "/lib64", "/usr/lib64", "/usr/lib/{}-linux-gnu")
 _APPLE_FEATURE_LISTS = ("features", "leaf7_features", "extfeatures")
-# What the first Apple silicon has.
-_APPLE_M1 = ("aes", "lse", "crc32", "sha2", "dotprod", "fp16", "rcpc", "rdm")
 
 
 @cache
@@ -74,7 +72,7 @@ def _linux_flags() -> list[str]:
 
 def _apple_flags(arch: Architecture) -> list[str]:
     if arch == "aarch64":
-        return list(_APPLE_M1)
+        return list(cpu.APPLE_SILICON)
     import ctypes
 
     flags: list[str] = []

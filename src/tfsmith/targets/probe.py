@@ -11,6 +11,7 @@ from tfsmith.text import read_text
 FORMAT = 1
 _FIRST_KEY = "tfsmith_probe"
 _LINE = re.compile(r"\s*([A-Za-z_]+)\s*=(.*)")
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _VERSION = re.compile(r"\d{1,9}(\.\d{1,9}){0,3}")
 _AGAIN = "Run `tfsmith probe > probe.sh` here, then `sh probe.sh > device.txt` on the device."
 _LISTS = ("libraries", "cpu_flags")
@@ -65,7 +66,7 @@ class _Report:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._values: dict[str, tuple[int, str]] = {}
-        text = read_text(path)
+        text = _COLOUR.sub("", read_text(path))
         if text.startswith("#!"):
             raise UsageError(f"{path} is a script, not a probe's report", hint=_AGAIN)
         for number, line in enumerate(text.split("\n"), 1):

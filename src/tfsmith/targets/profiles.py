@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tfsmith import datafiles
-from tfsmith.targets.cpu import DEFAULT_LEVEL, LEVELS, level_offered
+from tfsmith.targets.cpu import APPLE_SILICON, DEFAULT_LEVEL, LEVELS, level_offered
 from tfsmith.targets.target import Architecture, CpuLevel, OperatingSystem, Target
 
 Version = Annotated[str, Field(pattern=r"^\d+(\.\d+)*$")]
@@ -33,17 +33,19 @@ class Profile(datafiles.Record):
     gpu_archs: tuple[Version, ...] | None = None
 
     def target(self, name: str, arch: Architecture) -> Target:
-        if self.cpu_features is not None:
-            level = level_offered(arch, set(self.cpu_features))
+        features = APPLE_SILICON if (self.os, arch) == ("macos", "aarch64") else self.cpu_features
+        if features is not None:
+            level = level_offered(arch, set(features))
         else:
             level = self.cpu if self.cpu and self.cpu in LEVELS[arch] else DEFAULT_LEVEL[arch]
         return Target(
             name=name,
             arch=arch,
             cpu=level,
-            cpu_assumed=self.cpu_features is None and len(self.archs) > 1,
+            cpu_features=features,
+            cpu_assumed=features is None and len(self.archs) > 1,
             libc=self.libc if self.os == "linux" else None,
-            **self.model_dump(exclude={"title", "aliases", "archs", "cpu", "libc"}),
+            **self.model_dump(exclude={"title", "aliases", "archs", "cpu", "cpu_features", "libc"}),
         )
 
 

@@ -80,6 +80,14 @@ def test_a_pure_wheel_and_a_lone_compressed_library(audited):
     assert audited({"a.so.gz": gzip.compress(LIBRARY)}).files[0].path == "a.so.gz!/a.so"
 
 
+def test_a_foreign_member_is_passed_over_but_a_damaged_one_is_not(audited):
+    report = audited({"a.zip": zipped({"a.so": LIBRARY, "lto.a": archive({"o": b"BC\xc0\xde"})})})
+    assert [facts.path for facts in report.files] == ["a.zip!/a.so"]
+    assert "LLVM bitcode" in report.warnings[0].detail
+    with pytest.raises(UsageError, match=r"a\.zip!/b\.so is truncated"):
+        audited({"a.zip": zipped({"a.so": LIBRARY, "b.so": LIBRARY[:200]})})
+
+
 def test_a_members_name_never_reaches_the_disk(audited):
     report = audited({"in/a.zip": zipped({"../../escaped.so": LIBRARY})})
     assert report.files[0].path == "in/a.zip!/escaped.so"

@@ -58,6 +58,11 @@ def test_the_default_is_this_platform_with_portable_settings():
     assert resolve_target(cpu="native").cpu == host_target().cpu
 
 
+def test_every_arm_mac_has_atomics():
+    assert "lse" in resolve_target("macos-14").cpu_features
+    assert resolve_target("macos-14-x86_64").cpu_features is None
+
+
 def test_every_profile_and_alias_leads_to_itself():
     for name, profile in profiles().items():
         assert {resolve_target(alias).name for alias in (name, *profile.aliases)} == {name}
@@ -97,6 +102,7 @@ def test_a_report_keeps_features_between_levels(probed):
         SANDY_BRIDGE.replace("\n", "\r\n").encode("utf-8-sig"),
         SANDY_BRIDGE.encode("utf-16"),
         SANDY_BRIDGE.replace("=", " = "),
+        SANDY_BRIDGE.replace("cpu_flags", "\x1b[1;32mcpu_flags\x1b[0m"),
         f"Welcome!\nos=banner\n$ sh probe.sh\n{SANDY_BRIDGE}logout\n",
         SANDY_BRIDGE.replace("end=", "a_later_key=1\nend="),
     ],

@@ -175,27 +175,28 @@ class _Analysis:
         return mask, "high", "it never asks what the CPU has, so it needs all that it can reach"
 
     def _unavoidable(self, questions: set[int], mains: list[int]) -> Finding:
-        code, functions = self._code, self._functions
+        """For a binary that makes choices: what it needs whichever way they fall."""
+        code, functions, seen = self._code, self._functions, self._seen
         start_up = mains + evenly(code.initializers, _MAX_ROOTS)
         # Rust and others hand the real `main` to their run time.
-        handed = {main: functions[main].pointers for main in mains}
-        handed = {main: found for main, found in handed.items() if len(found) == 1}
-        throughout, budget = self._seen.throughout, max(self._budget // 8, MAX_FUNCTION)
-        # A large library's exports can be mostly kernels, whose names leaked out.
-        exports = [] if mains or self._seen.is_large else evenly(self._plain_exports(), _MAX_ROOTS)
-        reached = functions.reach([*start_up, *(min(p) for p in handed.values())], budget)
+        handed = {at: min(found) for at in mains if len(found := functions[at].pointers) == 1}
         variants = [functions[at].pointers for at in evenly(code.resolvers, _MAX_RESOLVERS)]
+        # A large library's exports can be mostly kernels, whose names leaked out.
+        exports = [] if mains or seen.is_large else evenly(self._plain_exports(), _MAX_ROOTS)
+        budget = max(self._budget // 8, MAX_FUNCTION)
+        reached = functions.reach([*start_up, *handed.values()], budget)
         reached |= functions.reach((at for group in variants for at in group), budget)
         reached |= functions.reach(exports, budget, pointers=True)
         guards = Guards(functions, questions)
-        start_up += [min(found) for main, found in handed.items() if not guards.asks(main)]
 
-        used = reduce(or_, (functions[address].uses for address in reached), 0)
-        certain = reduce(or_, map(guards.needs, start_up), 0) & used
-        likely = (
-            throughout | self._most_exports([at for at in exports if at in reached], guards) & used
-        )
-        likely |= self._seen.beside_avx if (certain | likely) & AVX else 0
+        start_up += [real for main, real in handed.items() if not guards.asks(main)]
+        needs = [guards.needs(at) for at in start_up]
+        # An indirect function needs what the humblest of its variants needs.
+        needs += [reduce(and_, map(guards.needs, group)) for group in variants if len(group) > 1]
+        used = reduce(or_, (functions[at].uses for at in reached), 0)
+        certain, throughout = reduce(or_, needs, 0) & used, seen.throughout
+        likely = throughout | used & self._most_exports(reached.intersection(exports), guards)
+        likely |= seen.beside_avx if (certain | likely) & AVX else 0
         if likely & ~certain:
             reason = "it chooses some code by the CPU, but its ordinary code uses these features"
             return certain | likely, "medium", reason
@@ -211,7 +212,7 @@ class _Analysis:
         found: list[int] = exports[~among(exports, addresses(self._code.stored()))].tolist()
         return found
 
-    def _most_exports(self, exports: list[int], guards: Guards) -> int:
+    def _most_exports(self, exports: set[int], guards: Guards) -> int:
         """A library may export a variant for callers who ask first, so one export proves little."""
         inner = {
             address

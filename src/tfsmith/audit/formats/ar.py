@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from tfsmith.audit.blob import Blob, Unreadable, text
+from tfsmith.audit.blob import Blob, Foreign, Unreadable, text
 
 MAGIC, THIN_MAGIC = b"!<arch>\n", b"!<thin>\n"
 MAX_MEMBERS = 100_000
@@ -41,6 +41,6 @@ def members(blob: Blob, folder: Path | None, stack: ExitStack) -> Iterator[tuple
 
 def _outside(name: str, folder: Path | None, stack: ExitStack) -> Blob:
     if folder is None or not (folder / name).is_file():
-        raise Unreadable(f"is a thin archive, and its member {name} is not beside it")
+        raise Foreign(f"is a thin archive, and its member {name} is not beside it")
     stream = stack.enter_context((folder / name).open("rb"))
     return Blob(stream.fileno(), 0, (folder / name).stat().st_size)

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from tfsmith.audit.binary import Binary
-from tfsmith.audit.blob import Blob, Unreadable
+from tfsmith.audit.blob import Blob, Foreign, Unreadable
 from tfsmith.audit.cuda import FATBIN_MAGIC
 from tfsmith.audit.formats import ar, elf, elf_file, macho, macho_code
 from tfsmith.audit.formats.elf_object import ElfObject
@@ -95,5 +95,5 @@ def _read_archive(blob: Blob, folder: Path | None, stack: ExitStack) -> list[Bin
         else:
             other = other or f"{name} is {describe(content.peek(0, 32))}"
     if other and not groups:
-        raise Unreadable(f"is an archive with no ELF or Mach-O objects: {other}")
+        raise Foreign(f"is an archive with no ELF or Mach-O objects: {other}")
     return [combine(members, "archive") for members in groups.values()]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfsmith.audit.binary import Binary, Symbols, VersionNeed
-from tfsmith.audit.blob import Blob, Unreadable, c_string, text
+from tfsmith.audit.blob import Blob, Foreign, Unreadable, c_string, text
 from tfsmith.audit.formats import elf_file as elf
 from tfsmith.audit.formats.elf_code import linked_code
 from tfsmith.audit.formats.elf_file import ElfFile
@@ -24,7 +24,7 @@ _MAX_VERSIONS = 4096
 def read_linked(file: ElfFile) -> Binary:
     if file.type not in (elf.ET_EXEC, elf.ET_DYN):
         what = "a core dump" if file.type == 4 else f"an ELF file of unknown type {file.type}"
-        raise Unreadable(f"is {what}, not a program or library")
+        raise Foreign(f"is {what}, not a program or library")
     if not file.memory.regions:
         raise Unreadable("is damaged: it has nothing to load")
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfsmith.audit.binary import Binary, Kind, Symbols
-from tfsmith.audit.blob import Blob, Unreadable, c_string, text
+from tfsmith.audit.blob import Blob, Foreign, Unreadable, c_string, text
 from tfsmith.audit.cpu.code import Region
 
 MAGICS = {
@@ -60,7 +60,7 @@ class MachFile:
         self._order, self._wide = MAGICS[blob.peek(0, 4)]
         cpu, self._subtype, kind, count, size = blob.unpack(self._order + "5I", 4)
         if kind not in _KINDS:
-            raise Unreadable(f"is a Mach-O file of type {kind}, not a program or library")
+            raise Foreign(f"is a Mach-O file of type {kind}, not a program or library")
         self.arch, self.kind = _CPUS.get(cpu, f"cpu-{cpu}"), _KINDS[kind]
         if self.arch in ("x86_64", "aarch64") and (self._order, self._wide) != ("<", True):
             raise Unreadable("is damaged: its Mach-O header contradicts itself")
