@@ -15,7 +15,10 @@ from tfsmith.provision.bazel import provision_bazel
 from tfsmith.releases import all_releases
 from tfsmith.spec import Spec
 
-NO_MODULES = {"7": ["--noenable_bzlmod"], "8": ["--noenable_bzlmod", "--enable_workspace"]}
+NO_MODULES = {
+    "7": ["--noenable_bzlmod"],
+    "8": ["--noenable_bzlmod", "--enable_workspace", "--incompatible_autoload_externally="],
+}
 
 
 def planned_flags(major):
@@ -36,7 +39,7 @@ def planned_flags(major):
     return sorted(flag for flag in flags if not flag.startswith("--config="))
 
 
-@pytest.mark.parametrize("version", ["4.2.2", "5.4.1", "6.5.0", "7.7.1", "8.7.0"])
+@pytest.mark.parametrize("version", ["4.2.2", "5.4.1", "6.5.0", "7.4.1", "8.7.0"])
 def test_flags_are_accepted(context, tmp_path, version):
     flags = planned_flags(int(version[0]))
     assert len(flags) > 8

@@ -13,6 +13,8 @@ from tfsmith.spec import Spec
 
 SMALL = "//tensorflow/tsl/platform:tensor_float_32_utils"
 KERNEL = "//tensorflow/compiler/xla/service/gpu/runtime:topk_kernel_cuda"
+# One object and not two, and unoptimised: nvcc spends minutes on this kernel's unrolled loops.
+QUICKLY = ["--force_pic", "--per_file_copt=topk_kernel@-nvcc_options=device-debug"]
 
 
 def objects(runner, name):
@@ -32,7 +34,7 @@ def test_clang_compiles_a_real_target(context, tmp_path):
 
 
 def test_nvcc_compiles_a_real_kernel_for_the_architecture_asked_for(context, tmp_path):
-    spec = Spec(tf=RELEASE, want="c", cuda="12.4", gpu_arch="8.6")
+    spec = Spec(tf=RELEASE, want="c", cuda="12.4", gpu_arch="8.6", bazel_flags=QUICKLY)
     with workshop(context, spec, make_plan(spec), tmp_path) as runner:
         go_offline(context, runner.source)
         step = run_until_compile(runner)
