@@ -143,7 +143,7 @@ def _step(what: str, command: process.Command) -> str:
 def _loads_tensorflow(program: Path) -> bool:
     with program.open("rb") as stream:
         return any(
-            tag.needed.startswith("libtensorflow")
+            vars(tag)["needed"].startswith("libtensorflow")
             for section in ELFFile(stream).iter_sections()
             if isinstance(section, DynamicSection)
             for tag in section.iter_tags("DT_NEEDED")
