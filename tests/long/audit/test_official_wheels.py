@@ -68,7 +68,8 @@ def test_an_old_gpu_wheel(context):
     target = with_gpu(resolve_target("ubuntu-18.04"), "10.0", "7.4", "3.0")
     report = audit([official_wheel(context, "gpu-1.7.0")], target)
     main = library(report, "_pywrap_tensorflow_internal.so")
-    assert (main.tensorflow, main.cuda, main.cudnn, main.cxx11_abi) == ("1.7.0", "9.0", "7", False)
+    assert (main.tensorflow, main.cuda, main.cxx11_abi) == ("1.7.0", "9.0", False)
+    assert library(report, "libtensorflow_framework.so").cudnn == "7"
     assert {"sm_35", "sm_70"} <= set(main.cuda_archs)
     assert causes(report) == {"cuda-version", "cuda-compute-capability"}
 
