@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from tfsmith.routes.trimmed.dtypes import BY_SPELLING, unqualified
 
+INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILINE)
+
 _LITERAL = re.compile(r'R"(\w*)\(.*?\)\1"|"(?:[^"\\\n]|\\.)*"|\'(?:[^\'\\\n]|\\.)\'', re.DOTALL)
 _PUNCTUATION = re.compile(r"[{};]")
 _SCOPE = re.compile(r'(?:^|\s)(?:namespace\b\s*([\w:]*)|extern\s*"")\s*$')

@@ -52,5 +52,10 @@ def compiler(toolchain: Toolchain, release: Release, profile: Profile) -> list[s
     if profile == "c-library":
         return [*driver(toolchain, cxx=False), *shared, "-x", "c", "-Os"]
     # Only kernels are built for the CPU level, so that all levels share one runtime.
-    optimisation = {"kernel": ["-O2", f"-march={toolchain.target.cpu}"], "hot": ["-O2"]}
+    target = toolchain.target
+    kernel = [
+        f"-march={target.cpu}",
+        *(f"-D{x}" for x in release.kernel_defines.get(target.arch, ())),
+    ]
+    optimisation = {"kernel": ["-O2", *kernel], "hot": ["-O2"]}
     return [*driver(toolchain, cxx=True), *shared, *_CXX, *optimisation.get(profile, ["-Oz"])]

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from tfsmith.routes.trimmed.cpp_names import INCLUDE
 from tfsmith.routes.trimmed.release import Release
 
 _C = ("tensorflow/c/c_api.h", "tensorflow/c/tf_tstring.h")
@@ -17,7 +18,6 @@ _CXX = (
     "tensorflow/core/platform/*.h",
     "tensorflow/core/public/*.h",
 )
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILINE)
 # These name the header to include in a macro, or as a bare string.
 _HEADER_NAME = re.compile(r'"(absl/[\w/.-]+\.(?:h|inc))"')
 
@@ -42,7 +42,7 @@ def _closure(roots: list[Path], names: Iterable[Path]) -> dict[Path, Path]:
             continue
         found[name] = root / name
         text = found[name].read_text(encoding="utf-8", errors="replace")
-        for included in (*_INCLUDE.findall(text), *_HEADER_NAME.findall(text)):
+        for included in (*INCLUDE.findall(text), *_HEADER_NAME.findall(text)):
             beside = Path(os.path.normpath(name.parent / included))
             places = [(root, beside), *((other, Path(included)) for other in roots)]
             pending += [place for place in places if (place[0] / place[1]).is_file()][:1]

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tfsmith import process
 from tfsmith.provision.toolchain import Toolchain
+from tfsmith.routes.trimmed.cpp_names import INCLUDE
 from tfsmith.routes.trimmed.release import Release
 from tfsmith.routes.trimmed.tree import KERNELS
 
@@ -23,7 +24,6 @@ _FILES_PER_RUN = 200
 
 _BLOCK_COMMENT = re.compile(r"^[ \t]*/\*.*?\*/", re.DOTALL | re.MULTILINE)
 _DIRECTIVE = re.compile(r"^[ \t]*#(?![ \t]*error)(?:.*\\\n)*.*\n", re.MULTILINE)
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">\n]+)', re.MULTILINE)
 _EMITS_CODE = re.compile(r"\btemplate\s+\w|\bREGISTER_")
 _LINE_MARKER = re.compile(r'^# \d+ "(.*)".*\n', re.MULTILINE)
 
@@ -40,7 +40,7 @@ class Expansion:
 def expand(
     tree: Path, release: Release, toolchain: Toolchain, files: Sequence[str], scratch: Path
 ) -> Iterator[Expansion]:
-    _write_outlines(tree, release, files, scratch)
+    _write_outlines(tree, _other_headers(tree, release, toolchain), files, scratch)
     # Clang's front end, unlike its driver, takes many files in one process.
     command = [toolchain.tool("clang"), "-cc1", "-E", "-x", "c++", "-std=c++17", "-w"]
     command += ["-fgnuc-version=4.2.1", "-ferror-limit", "0", "-DNDEBUG", "-I", scratch]
@@ -56,24 +56,31 @@ def expand(
             yield from expansions
 
 
-def _write_outlines(tree: Path, release: Release, files: Sequence[str], scratch: Path) -> None:
-    """A stand-in for every header that `files` can reach."""
-    elsewhere = [
+def _other_headers(tree: Path, release: Release, toolchain: Toolchain) -> list[Path]:
+    """The folders of the headers that a real compile would find."""
+    return [
         tree,
-        _MARKERS.parent.parent,
         *(tree / folder for folder in release.include_folders),
+        Path(__file__).parent,
+        toolchain.sysroot / "usr/include",
+        toolchain.cxx_headers,
+        *toolchain.llvm.glob("lib/clang/*/include"),
     ]
-    pending = [include for file in files for include in _INCLUDE.findall(_read(tree / file))]
+
+
+def _write_outlines(tree: Path, elsewhere: list[Path], files: Sequence[str], scratch: Path) -> None:
+    """A stand-in for every header that `files` can reach."""
+    pending = [include for file in files for include in INCLUDE.findall(_read(tree / file))]
     written = set()
     while pending:
-        quote, name = pending.pop()
+        name = pending.pop()
         if name in written or ".." in name:
             continue
         written.add(name)
         if name.startswith("tensorflow/") and not name.endswith(".pb.h") and (tree / name).exists():
             text = _outline(name, _read(tree / name))
-            pending += _INCLUDE.findall(text)
-        elif quote == "<" or any((root / name).exists() for root in elsewhere):
+            pending += INCLUDE.findall(text)
+        elif any((root / name).exists() for root in elsewhere):
             text = ""
         else:
             text = f'{MISSING} "{name}";\n'

@@ -52,6 +52,8 @@ class Release(Record):
     third_party: dict[str, tuple[str, ...]]
     """Pinned sources, each with its include folders."""
     defines: tuple[str, ...]
+    kernel_defines: dict[str, tuple[str, ...]]
+    """More of them for kernels, by architecture."""
     always: tuple[str, ...]
     """Ops that every build holds."""
     portable_groups: tuple[str, ...]

@@ -50,11 +50,18 @@ inline tensorflow::InitOnStartupMarker RegisterKernel(
 #define TFSMITH_HAS_TYPE(...) \
   ::tfsmith::HasType(::tensorflow::DataTypeToEnum<__VA_ARGS__>::value)
 
+// Some registrations put their class in parentheses, which a template argument cannot have.
+#define TFSMITH_BARE(...) TFSMITH_PASTE(TFSMITH_OPEN __VA_ARGS__)
+#define TFSMITH_OPEN(...) TFSMITH_OPEN __VA_ARGS__
+#define TFSMITH_PASTE(...) TFSMITH_PASTE_NOW(__VA_ARGS__)
+#define TFSMITH_PASTE_NOW(...) DROP_##__VA_ARGS__
+#define DROP_TFSMITH_OPEN
+
 #define TFSMITH_REGISTER_KERNEL(counter, text, builder, ...)                              \
   [[maybe_unused]] static const ::tensorflow::InitOnStartupMarker register_kernel_##counter = \
       TF_INIT_ON_STARTUP_IF(::tfsmith::IsWanted(text)) << ::tfsmith::RegisterKernel(      \
           ::tensorflow::register_kernel::builder.Build(), #__VA_ARGS__,                   \
-          ::tfsmith::CreateKernel<::tfsmith::IsWanted(text), __VA_ARGS__>);
+          ::tfsmith::CreateKernel<::tfsmith::IsWanted(text), TFSMITH_BARE(__VA_ARGS__)>);
 
 #undef REGISTER_KERNEL_BUILDER_IMPL
 #define REGISTER_KERNEL_BUILDER_IMPL(builder, is_system_kernel, ...) \
