@@ -85,7 +85,7 @@ def dev_cluster(context: Context, *, memory: int, cores: int) -> Iterator[DevClu
 
 def _write_settings(folder: Path, settings: Mapping[str, object]) -> None:
     # Each file overrides only the defaults that Hadoop has read before it.
-    for name in ("core-site.xml", "hdfs-site.xml", "yarn-site.xml"):
+    for name in ("core-site.xml", "hdfs-site.xml", "yarn-site.xml", "capacity-scheduler.xml"):
         (folder / name).write_text(site_xml(settings))
 
 
