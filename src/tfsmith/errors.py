@@ -20,3 +20,12 @@ class UsageError(TfsmithError):
 
 class DownloadError(TfsmithError):
     """Something could not be fetched, or is not what its pin says."""
+
+
+def refuse_newer_format(what: object, found: int, newest: int) -> None:
+    """Everything that users store has a format number, and a later one is never guessed at."""
+    if found > newest:
+        raise UsageError(
+            f"{what} has format {found}, and this tfsmith reads formats up to {newest}",
+            hint="Upgrade tfsmith.",
+        )

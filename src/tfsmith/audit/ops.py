@@ -13,7 +13,7 @@ from tfsmith.audit.sources import Source
 from tfsmith.bundle.manifest import FORMAT
 from tfsmith.context import Context
 from tfsmith.datafiles import Record
-from tfsmith.errors import UsageError
+from tfsmith.errors import UsageError, refuse_newer_format
 from tfsmith.models import wire
 
 # Field numbers, from a GraphDef down.
@@ -82,11 +82,8 @@ def _graph_ops(data: mmap) -> set[str]:
 
 
 def _ops_in(folder: str, manifest: dict[str, Any]) -> set[str]:
-    if not isinstance(manifest.get("format"), int) or manifest["format"] > FORMAT:
-        raise UsageError(
-            f"{folder} has format {manifest.get('format')}, and this tfsmith reads up to {FORMAT}",
-            hint="Upgrade tfsmith.",
-        )
+    if isinstance(manifest.get("format"), int):
+        refuse_newer_format(folder, manifest["format"], FORMAT)
     if manifest["route"] != "trimmed" or not isinstance(manifest.get("ops"), list):
         raise UsageError(
             f"{folder} lists no ops: only a trimmed bundle leaves any out",

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
-from tfsmith.errors import UsageError
+from tfsmith.errors import UsageError, refuse_newer_format
 from tfsmith.targets.target import Target
 from tfsmith.text import read_text
 
@@ -99,11 +99,7 @@ def read_manifest(bundle: Path) -> Manifest:
     stated = document.get("format") if isinstance(document, dict) else None
     if type(stated) is not int or stated < 1:
         raise UsageError(f"{path} is not a tfsmith manifest: it has no format", hint=_REBUILD)
-    if stated > FORMAT:
-        raise UsageError(
-            f"{path} has format {stated}, and this tfsmith reads formats up to {FORMAT}",
-            hint="Upgrade tfsmith.",
-        )
+    refuse_newer_format(path, stated, FORMAT)
     try:
         return Manifest.model_validate(document)
     except ValidationError as error:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from tfsmith.cache import remove_tree
 from tfsmith.context import Context
 from tfsmith.digests import file_digest
-from tfsmith.errors import UsageError
+from tfsmith.errors import UsageError, refuse_newer_format
 from tfsmith.provision.archives import unpack
 from tfsmith.provision.conda import host_subdir
 from tfsmith.storage.claims import claim, exclusively
@@ -64,11 +64,8 @@ def _checked_header(archive: Path) -> Header:
         raise UsageError(f"there is no file {archive}", hint="Check the path.")
     document = read_header(archive) or {}
     version = document.get("format")
-    if isinstance(version, int) and version > FORMAT:
-        raise UsageError(
-            f"{archive.name} has format {version}, and this tfsmith reads up to {FORMAT}",
-            hint="Upgrade tfsmith on this machine.",
-        )
+    if isinstance(version, int):
+        refuse_newer_format(archive.name, version, FORMAT)
     try:
         return Header.model_validate(document)
     except ValidationError as error:

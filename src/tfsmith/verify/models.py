@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from tfsmith import process
 from tfsmith.bundle.manifest import Check, Manifest, ModelEntry, Stored
-from tfsmith.errors import TfsmithError, UsageError
+from tfsmith.errors import TfsmithError, UsageError, refuse_newer_format
 from tfsmith.models import job
 from tfsmith.models.compare import Array, compare, is_blank
 from tfsmith.models.names import output_file
@@ -114,11 +114,7 @@ def _check(bundle: Path, model: ModelEntry, launcher: Sequence[str], tolerance: 
 def _read_reference(path: Path) -> _Reference:
     try:
         document = job.read_json(path)
-        if document["format"] > job.REFERENCE_FORMAT:
-            raise UsageError(
-                f"{path} has format {document['format']}, which is newer than this tfsmith reads",
-                hint="Upgrade tfsmith.",
-            )
+        refuse_newer_format(path, document["format"], job.REFERENCE_FORMAT)
         return _Reference.model_validate(document)
     except (OSError, ValueError, KeyError, TypeError, ValidationError) as error:
         raise TfsmithError(f"{path} is missing or damaged") from error
