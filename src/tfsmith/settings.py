@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from tfsmith.errors import UsageError
+from tfsmith.errors import UsageError, refuse_newer_format
 from tfsmith.spec import OPTION_OF, Spec, did_you_mean
 from tfsmith.text import read_text
 
@@ -60,11 +60,7 @@ def check_format(path: Path, number: object, newest: int) -> None:
         raise UsageError(
             f"{path}: the format is {number!r}, not a whole number", hint=f"It should be {newest}."
         )
-    if number > newest:
-        raise UsageError(
-            f"{path} has format {number}, and this tfsmith reads formats up to {newest}",
-            hint="Upgrade tfsmith.",
-        )
+    refuse_newer_format(path, number, newest)
 
 
 def validated_settings(table: Mapping[str, object], path: Path) -> dict[str, object]:
