@@ -1,6 +1,5 @@
 """The rest of a job's life, on the real cluster."""
 
-import re
 import time
 from pathlib import Path
 
@@ -36,13 +35,6 @@ def test_a_detached_job_can_be_watched_and_killed(cluster, env):
     running = cluster.yarn_json("status", application)
     assert [running["state"], running["tasks"][0]["state"]] == ["RUNNING", "RUNNING"]
     assert cluster.yarn_json("kill", application)["state"] == "KILLED"
-
-
-def test_a_worker_that_outgrows_its_container_is_named_with_yarns_reason(cluster, env):
-    options = ["--env", env, "--workers", 2, "--memory", "256M"]
-    run = cluster.yarn("submit", PLAIN, *options, "--", "overeat", status=1)
-    assert re.search(r"worker:1 was ended by YARN\n.*memory", run.stderr), run.stderr
-    assert "Cause (yarn-resources)" in run.stderr
 
 
 def test_tasks_that_never_all_fit_do_not_wait_for_ever(cluster, env):

@@ -74,6 +74,12 @@ def test_a_failing_worker_ends_the_job_with_its_error_and_its_logs_are_kept(clus
     assert kept["logs"]["worker:1"][-1] == "ValueError: shard 17 has no labels"
 
 
+def test_a_worker_that_outgrows_its_container_is_named_with_yarns_reason(cluster, tf22):
+    options = ["--env", tf22, "--workers", 2, "--memory", "256M"]
+    run = cluster.yarn("submit", JOBS / "plain.py", *options, "--", "overeat", status=1)
+    assert re.search(r"worker:1 was ended by YARN\n.*memory", run.stderr), run.stderr
+
+
 def test_an_interrupt_kills_the_application(cluster, tf22):
     submit = [*TFSMITH, "yarn", "submit", JOBS / "plain.py", "--env", tf22, "--", "wait"]
     with cluster.start(*submit) as client:

@@ -96,7 +96,9 @@ class ApplicationMaster(object):
     def containers(self):
         """Each task's state and YARN's word on its end, by the task's name."""
         found = {}
-        for _, message in self._call("getContainers", {}):
+        # Unless every state is asked for, the containers that have ended are left out.
+        every_state = bytes(bytearray(range(len(_STATES))))
+        for _, message in self._call("getContainers", {1: every_state}):
             fields = dict(decode(message))
             name = "%s:%d" % (fields[1].decode("utf-8"), fields.get(2, 0))
             found[name] = _STATES[fields.get(3, 0)], fields.get(8, b"").decode("utf-8", "replace")
