@@ -30,8 +30,9 @@ class Finding:
 def conclude(book: Rulebook, hits: Mapping[str, Hit], tensorflow: str | None) -> list[Finding]:
     """One finding for each cause: the weightiest first, and then the earliest."""
     rules = {name: rule for name, rule in book.rules.items() if name in hits and holds(rule, hits)}
+    replaced = {cause for rule in rules.values() for cause in book.causes[rule.cause].replaces}
     ranked = sorted(
-        rules,
+        (name for name, rule in rules.items() if rule.cause not in replaced),
         key=lambda name: (_WEIGHTS.index(rules[name].weight), hits[name].line, hits[name].column),
     )
     known = {

@@ -36,6 +36,7 @@ class Pattern(NamedTuple):
     name: str
     """The rule or sign that it belongs to."""
     source: str
+    about: tuple[str, ...] = ()
     unless: tuple[str, ...] = ()
     recoverable: bool = False
 

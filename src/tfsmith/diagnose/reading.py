@@ -53,6 +53,7 @@ _DECORATION = re.compile(
       | \#\#\[\w+\] | \#\d+\ \d+\.\d+\ | [\w.-]+[-_]\d+\ \|\ )*""",
     re.VERBOSE,
 )
+_BOLD = re.compile(rb"(?<![*/])\*\*(?![*/])")
 _TERMINAL_WIDTHS = (80, 100, 120)
 _CHINESE_IN_GBK = re.compile(rb"(?:[\xa1-\xf7][\xa1-\xfe]){2}|\xa1[\xae-\xb1]")
 
@@ -71,7 +72,7 @@ def read_blocks(stream: BinaryIO, name: str) -> Iterator[bytes]:
     if b"\n" not in first:  # Then carriage returns end lines, and redraw nothing.
         chunks = (chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") for chunk in chunks)
     if len(first) < BLOCK // 16:
-        return iter([_unwrapped(_cleaned(b"".join(chunks)))])
+        return iter([_unwrapped(_BOLD.sub(b"", _cleaned(b"".join(chunks))))])
     return map(_cleaned, _whole_lines(chunks))
 
 

@@ -13,7 +13,7 @@ from tfsmith.diagnose.patterns import Pattern, anchors
 
 DATA = Path(__file__).parent
 
-Weight = Literal["root", "cause", "symptom", "guess", "warning"]
+Weight = Literal["root", "cause", "symptom", "guess", "hint", "warning"]
 """From what explains all else to what counts only if nothing else failed. See docs/diagnose.md."""
 
 
@@ -31,12 +31,16 @@ class Cause(Record):
     """For someone who drives the tools themselves."""
     tfsmith: str = ""
     """The same end, reached with tfsmith."""
+    replaces: tuple[str, ...] = ()
+    """Causes whose advice would be wrong beside this one, and which are then not reported."""
 
 
 class Rule(Record):
     cause: str
     weight: Weight = "cause"
     match: Patterns
+    about: tuple[str, ...] = ()
+    """Patterns of which one must also be in that line, before or after."""
     unless: tuple[str, ...] = ()
     """Patterns that rule out a line."""
     needs: tuple[str, ...] = ()
@@ -68,7 +72,7 @@ class Rulebook:
     @cached_property
     def patterns(self) -> tuple[Pattern, ...]:
         of_rules = (
-            Pattern(name, source, rule.unless, rule.recoverable)
+            Pattern(name, source, rule.about, rule.unless, rule.recoverable)
             for name, rule in self.rules.items()
             for source in rule.match
         )
@@ -86,6 +90,9 @@ def load_rulebook(folder: Path = DATA) -> Rulebook:
             raise ValueError(f"{path.name}: the name {taken[0]} is taken")
         book.rules.update(topic.rule)
         book.signs.update(topic.sign)
+    for name, cause in book.causes.items():
+        if unknown := set(cause.replaces) - book.causes.keys():
+            raise ValueError(f"cause {name}: there is no cause {min(unknown)}")
     for name, rule in book.rules.items():
         if rule.cause not in book.causes:
             raise ValueError(f"rule {name}: there is no cause {rule.cause}")

@@ -56,6 +56,8 @@ def _match(pattern: Pattern, line: str) -> tuple[int, dict[str, str]] | None:
     match = compiled(pattern.source).search(line)
     if not match or any(compiled(exception).search(line) for exception in pattern.unless):
         return None
+    if pattern.about and not any(compiled(topic).search(line) for topic in pattern.about):
+        return None
     return match.start(), {name: value for name, value in match.groupdict().items() if value}
 
 

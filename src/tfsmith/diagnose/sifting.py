@@ -35,6 +35,8 @@ class Sieve:
             if sample and any(map(count, chosen)):
                 chosen = rarest_anchors(pattern.source, count)
             for anchor in chosen:
+                if pattern.about and count(anchor) > 1:
+                    continue  # A plain word that this log is full of says nothing about it.
                 groups[anchor].append(order)
         kind = Implementation.DFA if sample else Implementation.NoncontiguousNFA
         self._automaton = BytesAhoCorasick(list(groups), implementation=kind)

@@ -60,6 +60,7 @@ FORMS = {
     "quoted": prefixed("> > "),
     "indented": prefixed("\t  "),
     "no-break spaces": LOG.replace(" ", "\xa0"),
+    "bold": LOG.replace("'std'", "**'std'**"),
     "HTML": LOG.replace("'", "&#39;"),
     "curly": curly(LOG),
     "cp1252": curly(LOG).encode("cp1252"),
@@ -125,9 +126,34 @@ def test_a_message_is_found_across_blocks_and_in_a_huge_line(monkeypatch, filler
     assert len(finding.evidence) < 500
 
 
+def test_a_word_that_fills_a_large_log_is_passed_over_and_the_others_are_not():
+    noise = "".join(f"from eigen/unsupported/Tensor:{line}\n" for line in range(10_000))
+    assert causes(f"{noise}GCC 4.4 is unsupported") == []
+    assert causes(f"{noise}GCC 4.4 is not supported") == ["compiler-version"]
+
+
 def test_the_root_cause_comes_before_what_it_caused():
     log = f"a.o: undefined reference to `f'\n{LOG}tar: out: No space left on device"
     assert causes(log) == ["disk-full", "compiler-version"]
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        ("a.h:4:1: error: no member named 'numeric_limits' in namespace 'std'", "trimmed-build"),
+        ("a.h:4:1: fatal error: 'vector' file not found", "trimmed-build"),
+        ("a.pb.h:4:1: error: unknown type name 'PROTOBUF_CONSTEXPR'", "trimmed-build"),
+        ("clang++: error: unknown argument: '-fno-such'", "trimmed-build"),
+        ("PLEASE submit a bug report to the llvm project", "trimmed-build"),
+        ("clang++: error: unable to execute command: Killed", "out-of-memory"),
+        ("units/cast_op-0a1b2c3d.cc:1:1: error: No space left on device", "disk-full"),
+    ],
+)
+def test_a_trimmed_build_never_blames_the_compiler_of_the_machine(error, cause):
+    step = "ERROR: /ws/BUILD:9:17: Compiling kernel cast_op failed: (Exit 1): clang++ failed"
+    (finding,) = diagnose(f"{step}\n{error}")
+    assert finding.cause == cause
+    assert "configure" not in finding.fix and "Install" not in finding.fix
 
 
 def test_a_success_excuses_only_what_came_before_it():

@@ -27,6 +27,7 @@ PROOFS = {
     for path in HERE.glob("proofs/*.toml")
     for name, proof in tomllib.loads(path.read_text()).items()
 }
+WORDINGS = tomllib.loads((HERE / "wordings.toml").read_text())
 
 
 @pytest.mark.parametrize("name", BOOK.rules)
@@ -42,6 +43,12 @@ def test_a_rule_finds_its_logs_and_not_its_near_miss(name):
     assert name not in hits or not holds(BOOK.rules[name], hits)
 
 
+@pytest.mark.parametrize("cause", WORDINGS)
+def test_other_wordings_give_the_same_cause(cause):
+    for log in WORDINGS[cause]:
+        assert next((finding.cause for finding in diagnose_text(log)), "none") == cause, log
+
+
 def test_every_proof_and_every_cause_has_a_rule():
     recorded = {path.name.partition(".")[0] for path in HERE.glob("recorded/*.log")}
     assert PROOFS.keys() | recorded == BOOK.rules.keys()
@@ -49,7 +56,7 @@ def test_every_proof_and_every_cause_has_a_rule():
 
 
 def test_texts_use_only_values_that_a_pattern_or_a_table_can_give():
-    sources = [text for pattern in BOOK.patterns for text in (pattern.source, *pattern.unless)]
+    sources = [text for each in BOOK.patterns for text in (each.source, *each.about, *each.unless)]
     available = {name for source in sources for name in compiled(source).groupindex}
     available |= set(re.findall(r'yield "(\w+)"', (DATA / "facts.py").read_text()))
     texts = " ".join(
