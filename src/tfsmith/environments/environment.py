@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from tfsmith.bundle.manifest import Check, Stored
-from tfsmith.errors import UsageError
+from tfsmith.errors import UsageError, refuse_newer_format
 from tfsmith.text import read_text
 
 FORMAT = 1
@@ -45,11 +45,7 @@ def read_record(prefix: Path) -> EnvironmentRecord | None:
         return None
     try:
         document = json.loads(read_text(path))
-        if document["format"] > FORMAT:
-            raise UsageError(
-                f"{path} has format {document['format']}, and this tfsmith reads up to {FORMAT}",
-                hint="Upgrade tfsmith.",
-            )
+        refuse_newer_format(path, document["format"], FORMAT)
         return EnvironmentRecord.model_validate(document)
     except (ValueError, KeyError, TypeError, RecursionError, ValidationError) as error:
         raise UsageError(
