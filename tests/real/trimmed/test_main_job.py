@@ -87,7 +87,7 @@ def test_every_source_has_its_licence(dist):
 def test_on_a_cpu_that_is_too_old_it_says_what_is_missing(dist, context, tmp_path):
     qemu = launcher(context, resolve_target("linux-x86_64"), cpu_model="core2duo")
     done = subprocess.run([*qemu, *RUN, tmp_path], cwd=dist, capture_output=True, text=True)
-    assert done.returncode == 1 and "sse4" in done.stderr.lower()
+    assert done.returncode == 2 and "sse4" in done.stderr.lower()
 
 
 def test_a_fully_static_program_runs_in_an_empty_chroot(dist, tmp_path):
