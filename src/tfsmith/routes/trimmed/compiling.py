@@ -90,8 +90,8 @@ def compile_and_link(
 
 def _dynamic_symbols(toolchain: Toolchain, library: Path) -> tuple[list[str], list[str]]:
     """What `library` exports, and what it needs that glibc does not have. Demangled."""
-    command = [toolchain.tool("llvm-nm"), "--dynamic", "--demangle", library]
-    listing = [(line[17], line[19:]) for line in process.run(command).stdout.splitlines()]
+    symbols = process.run([toolchain.tool("llvm-nm"), "--dynamic", "--demangle", library]).stdout
+    listing = [(line[17], line[19:]) for line in symbols.splitlines()]
     return (
         [name for kind, name in listing if kind not in "Uwv"],
         [name for kind, name in listing if kind == "U" and "@" not in name],

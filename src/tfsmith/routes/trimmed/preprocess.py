@@ -42,8 +42,8 @@ def expand(
 ) -> Iterator[Expansion]:
     _write_outlines(tree, _other_headers(tree, release, toolchain), files, scratch)
     # Clang's front end, unlike its driver, takes many files in one process.
-    command = [toolchain.tool("clang"), "-cc1", "-E", "-x", "c++", "-std=c++17", "-w"]
-    command += ["-fgnuc-version=4.2.1", "-ferror-limit", "0", "-DNDEBUG", "-I", scratch]
+    command = [str(toolchain.tool("clang")), "-cc1", "-E", "-x", "c++", "-std=c++17", "-w"]
+    command += ["-fgnuc-version=4.2.1", "-ferror-limit", "0", "-DNDEBUG", "-I", str(scratch)]
     command += [f"-D{name}" for name in release.defines]
 
     def run(batch: Sequence[str]) -> list[Expansion]:

@@ -63,7 +63,8 @@ class Choice:
 
 def parse_ops(entries: Iterable[str]) -> tuple[list[Need], frozenset[int]]:
     """`--ops` entries: `Op`, or `Op:type` to add a type to the build as well."""
-    needs, types = [], set()
+    needs: list[Need] = []
+    types: set[int] = set()
     for entry in entries:
         op, _, type_name = entry.partition(":")
         if type_name and type_name.lower() not in BY_NAME:

@@ -84,4 +84,5 @@ def group_units(name: str, group: Group) -> list[Unit]:
 @cache
 def _template() -> jinja2.Template:
     text = Path(__file__).with_name("unit.cc.jinja").read_text(encoding="utf-8")
-    return jinja2.Template(text, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    environment = jinja2.Environment(trim_blocks=True, undefined=jinja2.StrictUndefined)
+    return environment.from_string(text)
