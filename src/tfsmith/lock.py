@@ -49,6 +49,12 @@ def with_locked_request(spec: Spec) -> Spec:
     )
 
 
+def check_against_lock(spec: Spec, plan: Plan) -> None:
+    """Refuse, as a build would, a plan that differs from an existing lock file."""
+    if spec.lock and spec.lock.exists():
+        _require_same(spec.lock, _read(spec.lock).plan, _essence(spec, plan))
+
+
 @contextmanager
 def locking(context: Context, spec: Spec, plan: Plan) -> Iterator[Context]:
     """A context that obeys the lock file. If there is none yet, a build that succeeds writes it."""

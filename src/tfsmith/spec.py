@@ -102,7 +102,8 @@ def _version(example: str, *, also: Sequence[str] = ()) -> Callable[[object], st
 
 def _capabilities(value: object) -> list[str]:
     found = []
-    for word in _words(value):
+    # CMake and PyTorch separate them with semicolons and spaces.
+    for word in re.findall(r"[^;\s]+", " ".join(_words(value))):
         if not (match := _CAPABILITY.fullmatch(word)):
             raise ValueError(f"{word!r} is not a compute capability such as 8.6 or sm_86")
         found.append((int(match[1]), int(match[2])))

@@ -7,22 +7,8 @@ from tfsmith.audit.cpu.features import BEFORE_V3, mask_of
 from tfsmith.audit.facts import Subject, numbered_needs
 from tfsmith.audit.problem import Problem, some
 from tfsmith.targets.cpu import features_offered
+from tfsmith.targets.nvidia import oldest_driver, serves
 from tfsmith.targets.target import Target, platform_name, version_key
-
-# The oldest Linux driver for each CUDA, from NVIDIA's release notes. From 11 on, a major
-# version's first driver serves all of it.
-_DRIVERS = {
-    "8.0": "367.48",
-    "9.0": "384.81",
-    "9.1": "390.46",
-    "9.2": "396.26",
-    "10.0": "410.48",
-    "10.1": "418.39",
-    "10.2": "440.33",
-    "11": "450.36.06",
-    "12": "525.60.13",
-    "13": "580",
-}
 
 
 def is_for(subject: Subject, target: Target) -> bool:
@@ -64,7 +50,7 @@ def _c_library(subject: Subject, target: Target) -> Misfits:
     static = f"`tfsmith build --target {_argument(target)} --fully-static` needs no C library"
     if (subject.facts.libc, target.libc) == ("glibc", "musl"):
         detail = f"it is linked against glibc, and {target.name} has musl instead"
-        yield "glibc-version", detail, f"Build it for musl, or link it statically: {static}.", True
+        yield "musl", detail, f"Build it for musl, or link it statically: {static}.", True
     elif (subject.facts.libc, target.libc) == ("musl", "glibc"):
         detail = f"it is linked against musl, and {target.name} has glibc instead"
         fix = "Use a build for glibc, link it statically, or install musl there."
@@ -144,17 +130,10 @@ def _cuda(subject: Subject, target: Target) -> Misfits:
         ("CUDA", "--cuda", facts.cuda, target.cuda),
         ("cuDNN", "--cudnn", facts.cudnn, target.cudnn),
     ):
-        if needs and has and not _compatible(product, needs, has):
+        if needs and has and not serves(product, needs, has):
             detail = f"it needs {product} {needs}, and {target.name} has {has}"
             fix = f"Install {product} {needs} there, or use `tfsmith build {flag} {has}`."
             yield "cuda-version", detail, fix, True
-
-
-def _compatible(product: str, needs: str, has: str) -> bool:
-    """Libraries keep their names through a major version, but before CUDA 11 through a minor."""
-    wanted, offered = needs.split("."), has.split(".")
-    length = 2 if product == "CUDA" and int(wanted[0]) < 11 else 1
-    return all(a == b for a, b in zip(wanted[:length], offered[:length], strict=False))
 
 
 def _gpu(subject: Subject, target: Target) -> Misfits:
@@ -167,8 +146,7 @@ def _gpu(subject: Subject, target: Target) -> Misfits:
             )
             fix = f"Build it for that GPU: `tfsmith build --cuda auto --gpu-arch {capability}`."
             yield "cuda-compute-capability", detail, fix, True
-    parts = (facts.cuda or "").split(".")
-    oldest = _DRIVERS.get(".".join(parts[:2])) or _DRIVERS.get(parts[0])
+    oldest = oldest_driver(facts.cuda)
     if _older(target.driver, oldest):
         detail = f"CUDA {facts.cuda} needs driver {oldest}, and {target.name} has {target.driver}"
         yield "driver-version", detail, f"Upgrade the NVIDIA driver to {oldest} or newer.", True

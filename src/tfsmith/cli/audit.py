@@ -53,11 +53,12 @@ def command(
     from tfsmith.audit.render import lines
     from tfsmith.audit.report import audit
     from tfsmith.context import Context
-    from tfsmith.targets.resolve import resolve_target, with_gpu
+    from tfsmith.targets.resolve import host_with, resolve_target, with_gpu
 
     machine = None
     if any(option is not None for option in (target, cpu, glibc, cuda, cudnn, gpu_arch)):
-        machine = with_gpu(resolve_target(target, cpu, glibc), cuda, cudnn, gpu_arch)
+        machine = host_with(cpu, glibc) if target is None else resolve_target(target, cpu, glibc)
+        machine = with_gpu(machine, cuda, cudnn, gpu_arch)
     context = Context.create(offline=offline) if model else None
     report = audit(paths, machine, models=model or (), signature=signature, context=context)
     if json:

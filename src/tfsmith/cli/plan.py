@@ -38,6 +38,10 @@ def command(*, options: Options | None = None, emit: Emit = None, json: JsonFlag
         raise UsageError("--emit and --json both want standard output", hint="Give one of them.")
     spec = (options or Options()).to_spec()
     plan = make_plan(spec)
+    if spec.lock:
+        from tfsmith.lock import check_against_lock
+
+        check_against_lock(spec, plan)
     if emit:
         from tfsmith.routes.full.emit import emit_plan
 

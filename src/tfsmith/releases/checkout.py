@@ -23,11 +23,8 @@ _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, EOFError, lzma.LZMAError, zlib.
 _HINT = "Give the folder that holds configure.py and WORKSPACE, or a tar or zip archive of it."
 
 _VERSION_HEADER = "tensorflow/core/public/version.h"
-_VERSION_FILES = (
-    "tensorflow/tf_version.bzl",
-    "tensorflow/tensorflow.bzl",
-    "tensorflow/tools/pip_package/setup.py",
-)
+_SETUP = "tensorflow/tools/pip_package/setup.py"
+_VERSION_FILES = ("tensorflow/tf_version.bzl", "tensorflow/tensorflow.bzl", _SETUP)
 _PYTHON_LOCK = re.compile(r"requirements_lock_(3)_(\d+)\.txt")
 
 
@@ -81,10 +78,12 @@ def read_checkout(path: Path, asked: str | None = None) -> Checkout:
         "patch": version.micro,
         "traits": frozenset(traits | ({"hermetic_python"} if pythons else set())),
         **_bazel(path, files, like),
+        **_cuda(files.get(".bazelrc", "")),
     }
-    if pythons:
-        default = like.default_python if like.default_python in pythons else pythons[-1]
-        facts |= {"pythons": pythons, "default_python": default}
+    # A list of classifiers often lags behind, so it only adds to the table.
+    pythons = pythons or tuple(sorted({*like.pythons, *_classified_pythons(files)}, key=Version))
+    default = like.default_python if like.default_python in pythons else pythons[-1]
+    facts |= {"pythons": pythons, "default_python": default}
     return Checkout(like.model_copy(update=facts), like)
 
 
@@ -123,6 +122,23 @@ def _stated_version(files: dict[str, str]) -> str | None:
 def _pythons(files: dict[str, str]) -> tuple[str, ...]:
     locks = (_PYTHON_LOCK.fullmatch(name) for name in files)
     return tuple(sorted((".".join(lock.groups()) for lock in locks if lock), key=Version))
+
+
+def _classified_pythons(files: dict[str, str]) -> list[str]:
+    return re.findall(r"Python :: ([23]\.[0-9]{1,2})\b", files.get(_SETUP, ""))
+
+
+def _cuda(bazelrc: str) -> dict[str, object]:
+    """The versions that `--config=cuda` fetches. Other configs name others, for upstream's CI."""
+    line = r"^\s*(?:build|common)(?::cuda|:cuda(?:12)?_version)?\s.*"
+    number = r"""["']?([0-9]{1,3}(?:\.[0-9]{1,4}){1,3})"""
+    stated = {
+        name: match[1]
+        for name in ("cuda", "cudnn")
+        if (match := re.search(f"{line}HERMETIC_{name.upper()}_VERSION={number}", bazelrc, re.M))
+    }
+    short = {name: leading(version, 2) for name, version in stated.items()}
+    return {**short, "hermetic_versions": stated}
 
 
 def _bazel(path: Path, files: dict[str, str], like: Release) -> dict[str, object]:

@@ -11,16 +11,19 @@ from tfsmith.datafiles import Record, load
 from tfsmith.releases.release import Number, Release, Trait
 from tfsmith.releases.versions import Range, within
 from tfsmith.spec import Product
-from tfsmith.targets.target import OperatingSystem
+from tfsmith.targets.target import Architecture, OperatingSystem, Target
+
+Tool = Literal["python", "cuda", "gpu_arch", "gcc", "clang", "glibc"]
+"""`gpu_arch` is the highest capability. `glibc` is that of the user's own compiler."""
 
 
 @dataclass(frozen=True)
 class Situation:
     release: Release
-    os: OperatingSystem
+    target: Target
     want: tuple[Product, ...]
     versions: dict[str, str]
-    """Of those among python, cuda, gcc and clang that the build uses."""
+    """Of each `Tool` that the build uses."""
 
 
 class Quirk(Record):
@@ -31,9 +34,10 @@ class Quirk(Record):
     releases: Range = ""
     trait: Trait | None = None
     os: OperatingSystem | None = None
+    arch: Architecture | None = None
     want: tuple[Product, ...] = ()
     """Any of them."""
-    tools: dict[Literal["python", "cuda", "gcc", "clang"], Range] = Field(default_factory=dict)
+    tools: dict[Tool, Range] = Field(default_factory=dict)
 
     # What it does.
     flags: tuple[str, ...] = ()
@@ -45,6 +49,8 @@ class Quirk(Record):
     bazel: Number | None = None
     bazel_max: Number | None = None
     private_cuda: bool = False
+    cuda_paths: tuple[str, ...] = ()
+    """Searched after the toolkit and cuDNN."""
     warning: bool = False
     """The reason is shown as a warning."""
 
@@ -53,7 +59,8 @@ class Quirk(Record):
         return (
             within(situation.release.version, self.releases)
             and self.trait in (None, *situation.release.traits)
-            and self.os in (None, situation.os)
+            and self.os in (None, situation.target.os)
+            and self.arch in (None, situation.target.arch)
             and (not self.want or any(product in situation.want for product in self.want))
             and all(
                 tool in versions and within(versions[tool], span)

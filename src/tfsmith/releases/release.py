@@ -67,6 +67,8 @@ class Series(Record):
 class Release(Series):
     patch: int
     traits: frozenset[Trait]
+    hermetic_versions: dict[str, Number] = Field(default_factory=dict)
+    """`cuda` and `cudnn` in full, as a checkout's `.bazelrc` has them."""
 
     @property
     def version(self) -> Version:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tfsmith.datafiles import Record, load
 from tfsmith.releases.release import Number
-from tfsmith.releases.versions import Range, within
+from tfsmith.releases.versions import Range, nearest, within
 
 
 class Platform(Record):
@@ -14,6 +14,8 @@ class Platform(Record):
     releases: Range
     """Those that can be built for it."""
     official_wheels: Range
+    official_macos: Number | None = None
+    """The oldest that those wheels run on."""
     oldest_python: Number
     oldest_bazel: Number
     """Of those that Bazel's makers publish for it."""
@@ -49,13 +51,20 @@ class Tools(Record):
     cuda_packages: tuple[str, ...]
     hermetic_cuda: dict[Number, Number]
     hermetic_cudnn: dict[Number, Number]
+    capabilities: tuple[Number, ...]
     platform: dict[str, Platform]
     gcc: tuple[Gcc, ...]
     toolkit: tuple[Toolkit, ...]
     plausible: tuple[Plausible, ...]
 
     def toolkit_for(self, cuda: str) -> Toolkit:
-        return next(toolkit for toolkit in self.toolkit if cuda in toolkit.versions)
+        """Or the nearest one, for a version that only a checkout knows."""
+        known = nearest(cuda, self.cuda_versions())
+        return next(toolkit for toolkit in self.toolkit if known in toolkit.versions)
+
+    def compiles_for(self, cuda: str, capability: str) -> bool:
+        span = self.toolkit_for(cuda).capabilities
+        return capability in self.capabilities and within(capability, span)
 
     def cuda_versions(self) -> list[str]:
         return [version for toolkit in self.toolkit for version in toolkit.versions]

@@ -12,6 +12,7 @@ from tfsmith.targets.cpu import APPLE_SILICON, DEFAULT_LEVEL, LEVELS, level_offe
 from tfsmith.targets.target import Architecture, CpuLevel, OperatingSystem, Target
 
 Version = Annotated[str, Field(pattern=r"^\d+(\.\d+)*$")]
+_AS_THEY_ARE = {"os", "glibc", "glibcxx", "cxxabi", "macos", "cuda", "cudnn", "gpu_archs"}
 
 
 class Profile(datafiles.Record):
@@ -28,6 +29,7 @@ class Profile(datafiles.Record):
     cxxabi: Version | None = None
     macos: Version | None = None
     page_size: int | None = None
+    """On Arm. Every x86-64 system has pages of 4 kB."""
     cuda: Version | None = None
     cudnn: Version | None = None
     gpu_archs: tuple[Version, ...] | None = None
@@ -45,7 +47,8 @@ class Profile(datafiles.Record):
             cpu_features=features,
             cpu_assumed=features is None and len(self.archs) > 1,
             libc=self.libc if self.os == "linux" else None,
-            **self.model_dump(exclude={"title", "aliases", "archs", "cpu", "cpu_features", "libc"}),
+            page_size=self.page_size if arch == "aarch64" else None,
+            **self.model_dump(include=_AS_THEY_ARE),
         )
 
 

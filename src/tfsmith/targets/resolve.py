@@ -10,10 +10,11 @@ from tfsmith.targets.cpu import LEVELS, features_offered, level_features
 from tfsmith.targets.host import host_target
 from tfsmith.targets.probe import read_report
 from tfsmith.targets.profiles import profiles
-from tfsmith.targets.target import CpuLevel, Target, architecture_named, version_key
+from tfsmith.targets.target import CpuLevel, Target, architecture_named, platform_name, version_key
 
 HOST = "host"
-_SUFFIX = re.compile(r"(.+)-(x86[-_]64|amd64|x64|aarch64|arm64)")
+_SUFFIX = re.compile(r"(.+?)[-_/](x86[-_]64|amd64|x64|aarch64|arm64)")
+_SYSTEMS = {"linux": "linux", "macos": "macos", "darwin": "macos", "osx": "macos"}
 _LIST_HINT = "`tfsmith probe --list` names the profiles, and `tfsmith probe` describes a device."
 
 
@@ -52,9 +53,9 @@ def _profile(wanted: str) -> Target | None:
     match = _SUFFIX.fullmatch(wanted)
     if not match or not (arch := architecture_named(match[2])):
         return None
-    for key, entry in profiles().items():
-        if key.rpartition("-")[0] == match[1] in ("linux", "macos") and entry.archs == (arch,):
-            return entry.target(key, arch)
+    if system := _SYSTEMS.get(match[1]):
+        key = platform_name(system, arch)
+        return profiles()[key].target(key, arch)
     if not (key := known.get(_bare(match[1]))):
         return None
     entry = profiles()[key]
@@ -118,6 +119,14 @@ def _with_glibc(target: Target, asked: str) -> Target:
             hint=f"Leave --glibc out, or use --target {target.platform}.",
         )
     return target.model_copy(update={"glibc": version})
+
+
+def host_with(cpu: str | None, glibc: str | None) -> Target:
+    """A machine like this one but for what is given, so that nothing else is found wanting."""
+    host, stated = host_target(), resolve_target(None, cpu, glibc)
+    unchanged = {"glibc": host.glibc} if glibc is None else {}
+    processor = {"cpu": host.cpu, "cpu_features": host.cpu_features} if cpu is None else {}
+    return stated.model_copy(update=unchanged | processor)
 
 
 def with_gpu(target: Target, cuda: str | None, cudnn: str | None, archs: str | None) -> Target:

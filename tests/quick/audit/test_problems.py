@@ -55,7 +55,7 @@ def test_versions_are_ordered_as_numbers_and_name_their_symbols(audited):
     [
         ("rocky-8", []),
         ("ubuntu-18.04", ["glibc-version"]),
-        ("alpine", ["glibc-version"]),
+        ("alpine", ["musl"]),
         ("linux-aarch64", ["arch-mismatch"]),
         ("macos-x86_64", ["arch-mismatch"]),
     ],
@@ -88,6 +88,14 @@ def test_small_pages_fail_on_a_kernel_with_large_ones(audited):
     assert causes(audited({"a.so": elf(machine=AARCH64)}, "raspberry-pi-os")) == []
     small = {"a.so": elf(machine=AARCH64, align=4096)}
     assert causes(audited(small, "raspberry-pi-os")) == ["page-size"]
+    assert causes(audited(small, "rocky-8-aarch64")) == ["page-size"]
+    assert causes(audited({"a.so": elf(align=4096)}, "rocky-8")) == []
+
+
+def test_an_option_without_a_target_is_all_that_is_checked(write):
+    write({"a.so": elf(needs=[LIBC], imports=[("statx", LIBC, "GLIBC_2.28")])})
+    assert main(["audit", "a.so", "--cpu", "x86-64"]) == 0
+    assert main(["audit", "a.so", "--glibc", "2.27"]) == 1
 
 
 @pytest.mark.parametrize(("kind", "expected"), [("rpath", []), ("runpath", ["library-not-found"])])

@@ -80,6 +80,8 @@ def test_every_command_that_a_refusal_offers_can_be_planned(seed):
         ("", "2.22.0"),
         ("--python 2.7", "2.1.4"),
         ("--cuda 11.2", "2.11.1"),
+        ("--cuda 11.4", "2.14.1"),
+        ("--cuda 10.2", "2.3.4"),
         ("--want java", "2.21.0"),
     ],
 )
@@ -93,6 +95,7 @@ def test_the_default_release_is_the_newest_that_suits(plan, request_, release):
         ("--tf 2.2 --cuda 12.2", "cannot use 12.2"),
         ("--tf 2.15 --cuda auto --cudnn 7", "cannot use cuDNN 7"),
         ("--tf 2.2 --cuda auto --gpu-arch sm_86", "cannot compile for compute capability 8.6"),
+        ("--tf 2.15 --gpu-arch 7.7", "cannot compile for compute capability 7.7"),
         ("--tf 2.8 --cuda auto --target macos-arm64", "CUDA on macOS"),
         ("--tf 1.15 --target macos-arm64", "older than macos-arm64"),
         ("--tf 2.22 --want java", "no longer has the Java"),
@@ -138,6 +141,69 @@ def test_from_2_18_bazel_fetches_cuda(plan):
 )
 def test_the_compiler_is_one_that_nvcc_accepts(plan, cuda, compiler):
     assert plan(f"--tf 2.14 --cuda {cuda}")["tools"]["compiler"] == compiler
+
+
+@pytest.mark.parametrize(
+    ("request_", "offer"),
+    [
+        ("--gpu-arch 12.0", "--cuda 12.8 --gpu-arch 12.0"),
+        ("--tf 2.4 --gpu-arch 8.6", "--tf 2.4 --cuda 11.1 --gpu-arch 8.6"),
+        ("--tf 2.2 --gpu-arch 8.6", "--tf 2.5.3 --gpu-arch 8.6"),
+        ("--tf 2.10 --gpu-arch 12.0", "--cuda 12.8 --gpu-arch 12.0"),
+    ],
+)
+def test_the_first_offer_keeps_the_users_gpu(plan, request_, offer):
+    assert plan(request_, status=2)["hint"].splitlines()[1] == f"  tfsmith build {offer}"
+
+
+@pytest.mark.parametrize("release", ["2.20", "2.21"])
+def test_nvcc_compiles_for_gpus_that_clang_does_not_know(plan, release):
+    found = plan(f"--tf {release} --cuda 12.8 --gpu-arch", ["8.9; 12.0"])
+    assert commands(found)["compile"].count("--config=cuda_nvcc") == 1
+
+
+def test_cublas_10_1_is_looked_for_where_nvidias_packages_put_it(plan):
+    assert plan("--tf 2.2 --cuda auto")["environment"]["TF_CUDA_PATHS"].endswith(",/usr")
+    assert "/usr" not in plan("--tf 2.4 --cuda auto")["environment"]["TF_CUDA_PATHS"]
+
+
+@pytest.mark.parametrize(
+    ("request_", "warning"),
+    [
+        ("--tf 2.4 --cuda auto --target jetson-nano", "give --cuda 10.2"),
+        ("--tf 2.16 --cuda auto --target jetson-orin", "has cuDNN 9.3"),
+        ("--tf 2.18 --target macos-x86_64", "Intel Macs"),
+        ("--tf 2.6 --target linux-aarch64", "Linux on Arm"),
+        ("--tf 2.19 --cuda 12.8", "not to know CUDA 12.8"),
+        ("--tf 1.15 --compiler ./gcc-7", "gettid"),
+    ],
+)
+def test_what_will_probably_go_wrong_is_said(plan, program, request_, warning):
+    program("gcc-7", "gcc version 7.5.0")
+    assert warning in " ".join(plan(request_)["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("request_", "package"),
+    [
+        ("--tf 1.15", "patch"),
+        ("--tf 2.3", "numpy<1.19"),
+        ("--tf 2.12", "wheel<0.40"),
+        ("--tf 2.13 --target macos-arm64", "coreutils"),
+    ],
+)
+def test_the_build_gets_the_packages_that_it_calls_on(plan, request_, package):
+    assert package in plan(request_)["packages"]["TOOLS"]
+
+
+def test_a_macos_profile_sets_the_oldest_system_to_run_on(plan):
+    command = commands(plan("--tf 2.14 --target macos-13"))["compile"]
+    assert command.index("--config=macos_arm64") < command.index("--macos_minimum_os=13.0")
+
+
+def test_a_cxx_driver_is_refused_for_its_c_twin(plan, program):
+    program("g++-9", "gcc version 9.4.0")
+    assert plan("--tf 2.12 --compiler ./g++-9", status=2)["hint"].endswith("/gcc-9")
 
 
 def test_the_users_flags_go_last(plan):

@@ -42,6 +42,11 @@ def test_another_request_is_refused():
         build("second", "", python="3.8")
 
 
+def test_plan_refuses_what_build_would(plan):
+    assert plan("--lock locks/build.lock")["tensorflow"] == "2.11.1"
+    assert "is locked" in plan("--lock locks/build.lock --python 3.8", status=2)["message"]
+
+
 def test_a_changed_patch_or_source_is_refused():
     with pytest.raises(UsageError, match="the source is not what the lock file records"):
         build("second", "", source="bbb")

@@ -45,6 +45,26 @@ def test_an_unknown_release_is_planned_from_its_own_files(plan, how):
     assert "3.14 or 3.15, not 3.12" in plan("--source fork --python 3.12", status=2)["message"]
 
 
+def test_a_checkouts_own_cuda_is_the_tested_one(plan):
+    bazelrc = (
+        'build:rbe --repo_env=HERMETIC_CUDA_VERSION="12.1.1"\n'
+        'common:cuda --repo_env=HERMETIC_CUDA_VERSION="13.7.1"\n'
+        'common:cuda --repo_env=HERMETIC_CUDNN_VERSION="9.20.2"\n'
+    )
+    write("fork", FUTURE | {".bazelrc": bazelrc})
+    found = plan("--source fork --cuda auto")["environment"]
+    assert (found["HERMETIC_CUDA_VERSION"], found["HERMETIC_CUDNN_VERSION"]) == ("13.7.1", "9.20.2")
+
+
+def test_a_fork_may_go_beyond_the_python_and_cuda_of_its_release(plan):
+    setup = {"tensorflow/tools/pip_package/setup.py": "'Programming Language :: Python :: 3.8',"}
+    write("fork", OLD | setup)
+    found = plan("--source fork --python 3.8 --cuda 11.8")
+    assert (found["tools"]["python"], found["tools"]["cudnn"]) == ("3.8", "8.9")
+    assert "tested with CUDA 9.0" in found["warnings"][0]
+    assert "not 3.9" in plan("--source fork --python 3.9", status=2)["message"]
+
+
 def test_a_forks_own_bazel_limits_beat_the_table_and_its_caps(plan):
     write("fork", OLD)
     assert plan("--source fork")["tools"]["bazel"] == "0.19.0"

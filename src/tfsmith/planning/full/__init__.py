@@ -52,7 +52,7 @@ def plan_full(request: Request) -> FullPlan:
     if wants_cuda(spec):
         cuda.choose_cuda(draft, request, own, release)
     request = replace(request, target=choose_compiler(draft, request, own.compiler, release))
-    quirks = quirks_for(Situation(release, request.target.os, request.want, _versions(draft)))
+    quirks = quirks_for(Situation(release, request.target, request.want, _versions(draft, request)))
     alternative = choose_bazel(draft, request, own.bazel, with_quirks(release, quirks))
     limits, draft.reasons["jobs"] = choose_limits(spec, MEMORY_PER_JOB)
 
@@ -119,10 +119,16 @@ def _choose_python(draft: Draft, request: Request, release: Release) -> None:
     draft.packages["TOOLS"] = tuple(packages)
 
 
-def _versions(draft: Draft) -> dict[str, str]:
-    versions = {name: draft.tools[name] for name in ("python", "cuda") if name in draft.tools}
+def _versions(draft: Draft, request: Request) -> dict[str, str]:
+    versions = {name: each for name, each in draft.tools.items() if name in ("python", "cuda")}
     family, _, version = draft.tools["compiler"].partition(" ")
-    return versions | ({family: version} if version[:1].isdigit() else {})
+    if version[:1].isdigit():
+        versions[family] = version
+        if "COMPILER" in draft.own and request.host.glibc:
+            versions["glibc"] = request.host.glibc
+    if "gpu_arch" in draft.tools:
+        versions["gpu_arch"] = max(draft.tools["gpu_arch"].split(","), key=Version)
+    return versions
 
 
 def _needs_private_cuda(draft: Draft, own: OwnTools, release: Release, quirks: list[Quirk]) -> bool:
@@ -152,8 +158,11 @@ def _configure(
     if target.platform == "macos-arm64":
         has_config = "config_macos_arm64" in release.traits
         draft.flags.append("--config=macos_arm64" if has_config else "--cpu=darwin_arm64")
+    if target.macos:
+        draft.flags.append(f"--macos_minimum_os={target.macos}")
     if "cuda" in draft.tools:
-        cuda.configure_cuda(draft, spec, release, private=private_cuda)
+        more_paths = [path for quirk in quirks for path in quirk.cuda_paths]
+        cuda.configure_cuda(draft, spec, release, more_paths, private=private_cuda)
     if spec.no_xla:
         # Some releases' .bazelrc turn XLA on whatever configure.py was told.
         draft.flags.append("--define=with_xla_support=false")
@@ -169,6 +178,8 @@ def _configure(
             draft.warnings.append(quirk.reason)
         else:
             draft.reasons[quirk.name] = quirk.reason
+    draft.flags = list(dict.fromkeys(draft.flags))
+    draft.packages["TOOLS"] = tuple(dict.fromkeys(draft.packages["TOOLS"]))
 
 
 def _warn(draft: Draft, request: Request, own: OwnTools, release: Release) -> None:
@@ -187,6 +198,8 @@ def _warn(draft: Draft, request: Request, own: OwnTools, release: Release) -> No
     if spec.no_xla and release.version >= Version("2"):
         kept = "a CUDA build keeps it" if "cuda" in draft.tools else "LLVM is still compiled"
         draft.warnings.append(f"--no-xla removes only XLA's JIT, and {kept}")
+    if "cuda" in draft.tools:
+        draft.warnings += cuda.misfits(draft.tools["cuda"], draft.tools["cudnn"], target)
     if host.platform == target.platform and level_features(target.cpu) - features_offered(host):
         draft.warnings.append(
             f"this machine's CPU is not {target.cpu}, and the build runs some of what it compiles"

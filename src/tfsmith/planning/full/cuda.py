@@ -1,5 +1,9 @@
 """Which CUDA and cuDNN, where they come from, and how TensorFlow is told."""
 
+from collections.abc import Iterator
+
+from packaging.version import Version
+
 from tfsmith.planning.full.owned import Owned, OwnTools
 from tfsmith.planning.full.records import BY_BAZEL, CONDA_FORGE, Draft
 from tfsmith.planning.request import Refusal, Request, without
@@ -7,6 +11,8 @@ from tfsmith.releases import Release
 from tfsmith.releases.tools import tool_facts
 from tfsmith.releases.versions import agree, leading, within
 from tfsmith.spec import Spec
+from tfsmith.targets.nvidia import oldest_driver, serves
+from tfsmith.targets.target import Target
 
 PRIVATE_LAYOUT = "${WORK}/cuda"
 
@@ -21,7 +27,7 @@ def cuda_versions(spec: Spec, own: OwnTools, release: Release) -> tuple[str, str
     cudnn = _stated(own.cudnn, spec.cudnn)
     if cudnn and "." not in cudnn and agree(cudnn, release.cudnn):
         cudnn = None
-    if cudnn is None and cuda != release.cuda and cuda in facts.cuda_versions():
+    if cudnn is None:
         toolkit = facts.toolkit_for(cuda)
         if not within(release.cudnn, toolkit.cudnn):
             cudnn = toolkit.conda_cudnn or toolkit.cudnn.partition(",")[0].strip("<>=.*")
@@ -122,7 +128,25 @@ def _choose_capabilities(draft: Draft, request: Request) -> None:
     draft.reasons["gpu_arch"] = reason
 
 
-def configure_cuda(draft: Draft, spec: Spec, release: Release, *, private: bool) -> None:
+def misfits(cuda: str, cudnn: str, target: Target) -> Iterator[str]:
+    """What would keep the result from using the GPU of a target whose software is known."""
+    for product, option, needs, has in (
+        ("CUDA", "--cuda", cuda, target.cuda),
+        ("cuDNN", "--cudnn", cudnn, target.cudnn),
+    ):
+        if has and not serves(product, needs, has):
+            yield (
+                f"{target.name} has {product} {has}, and this build will need {needs}. "
+                f"Install that there, or give {option} {has}"
+            )
+    oldest = oldest_driver(cuda)
+    if oldest and target.driver and Version(target.driver) < Version(oldest):
+        yield f"CUDA {cuda} needs driver {oldest}, and {target.name} has {target.driver}"
+
+
+def configure_cuda(
+    draft: Draft, spec: Spec, release: Release, more_paths: list[str], *, private: bool
+) -> None:
     """Every era's variables are set, since a release ignores those that it does not know."""
     cuda, cudnn, capabilities = (draft.tools[name] for name in ("cuda", "cudnn", "gpu_arch"))
     toolkit = PRIVATE_LAYOUT if private else "${CUDA}"
@@ -135,10 +159,14 @@ def configure_cuda(draft: Draft, spec: Spec, release: Release, *, private: bool)
             "configure.py would want a compiler of this machine's, so flags alone turn CUDA on"
         )
     if "hermetic_cuda" in release.traits:
-        facts = tool_facts()
+        facts, stated = tool_facts(), release.hermetic_versions
         settings = {
-            "HERMETIC_CUDA_VERSION": _spelled(spec.cuda, cuda, facts.hermetic_cuda),
-            "HERMETIC_CUDNN_VERSION": _spelled(spec.cudnn, cudnn, facts.hermetic_cudnn),
+            "HERMETIC_CUDA_VERSION": _spelled(
+                cuda, spec.cuda, stated.get("cuda"), facts.hermetic_cuda.get(cuda)
+            ),
+            "HERMETIC_CUDNN_VERSION": _spelled(
+                cudnn, spec.cudnn, stated.get("cudnn"), facts.hermetic_cudnn.get(cudnn)
+            ),
             "HERMETIC_CUDA_COMPUTE_CAPABILITIES": capabilities,
             **({"LOCAL_CUDA_PATH": toolkit} if "CUDA" in draft.own else {}),
             **({"LOCAL_CUDNN_PATH": "${CUDNN}"} if "CUDNN" in draft.own else {}),
@@ -150,14 +178,16 @@ def configure_cuda(draft: Draft, spec: Spec, release: Release, *, private: bool)
             "TF_CUDA_VERSION": cuda,
             "TF_CUDNN_VERSION": leading(cudnn, 1),
             "TF_CUDA_COMPUTE_CAPABILITIES": capabilities,
-            "TF_CUDA_PATHS": f"{toolkit},${{CUDNN}}",
+            "TF_CUDA_PATHS": ",".join([toolkit, "${CUDNN}", *more_paths]),
             "CUDA_TOOLKIT_PATH": toolkit,
             "CUDNN_INSTALL_PATH": "${CUDNN}",
         }
     draft.environment |= settings
 
 
-def _spelled(asked: str | None, version: str, spellings: dict[str, str]) -> str:
+def _spelled(version: str, asked: str | None, *known: str | None) -> str:
+    """`version` as Bazel's table of downloads has it."""
     if asked and asked.count(".") >= 2:
         return asked
-    return spellings.get(version) or leading(f"{version}.0.0", 3)
+    spellings = (each for each in known if each and agree(each, version))
+    return next(spellings, leading(f"{version}.0.0", 3))

@@ -53,7 +53,10 @@ def _has_wheel(request: Request, release: Release) -> bool:
     target = request.target
     if target.glibc and Version(target.glibc) < Version(release.official_glibc):
         return False
-    return within(release.version, tool_facts().platform[target.platform].official_wheels)
+    platform = tool_facts().platform[target.platform]
+    if target.macos and Version(target.macos) < Version(platform.official_macos or "0"):
+        return False
+    return within(release.version, platform.official_wheels)
 
 
 def _project(release: Release, cuda: bool, platform: str) -> str:

@@ -15,6 +15,9 @@ from tfsmith.spec import Spec
 _HEADER_FOLDERS = ("include", "include/*-linux-gnu", "targets/*/include", ".")
 _BAZELISK_SIZE_LIMIT = 30 << 20
 _SECONDS = 20
+_NOT_A_PATH = (
+    "Give the path of an installed one, or leave the option out to see what the plan takes."
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ def inspect_tools(spec: Spec, *, elsewhere: bool) -> OwnTools:
         if not path.exists() and elsewhere:
             return Owned(str(path), None)
         if not path.exists():
-            raise UsageError(f"{option}: {path} does not exist", hint="Check the path.")
+            raise UsageError(f"{option}: {path} does not exist", hint=_NOT_A_PATH)
         return Owned(str(path), read(path))
 
     toolkit = spec.cuda_path if spec.cuda != "none" else None
@@ -89,6 +92,13 @@ def _bazel_version(program: Path) -> str:
 
 def _compiler_version(program: Path) -> str:
     """`-v` is used because `--version` calls GCC by whatever name it was started under."""
+    if "++" in program.name:
+        driver = program.with_name(program.name.replace("clang++", "clang").replace("g++", "gcc"))
+        raise UsageError(
+            f"--compiler {program} would compile TensorFlow's C files as C++",
+            hint="Give the C compiler that belongs to it"
+            + (f": --compiler {driver}" if driver != program else "."),
+        )
     answer = _answer(program, "-v")
     if found := re.search(r"\b(gcc|clang|LLVM) version (\d+\.\d+)", answer):
         return f"{'gcc' if found[1] == 'gcc' else 'clang'} {found[2]}"

@@ -1,7 +1,7 @@
 """Which release to build, and what rules one out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from packaging.version import Version
 
@@ -21,6 +21,8 @@ class _Conflict:
     problem: str
     change: dict[str, object]
     """The settings that would remove it for this release. Empty if none would."""
+    elsewhere: dict[str, object] = field(default_factory=dict)
+    """Those that would remove it for some other release."""
 
 
 def choose_release(request: Request, own: OwnTools, warnings: list[str]) -> tuple[Release, str]:
@@ -40,12 +42,17 @@ def choose_release(request: Request, own: OwnTools, warnings: list[str]) -> tupl
         exact = str(release.version) in spec.tf
         reason = "as asked" if exact else f"the newest release of {release.series}"
     else:
-        tested = [each for each in fitting if cuda_versions(spec, own, each)[0] == each.cuda]
-        release = (tested or fitting or all_releases())[-1]
+        release = max(fitting or all_releases(), key=lambda each: _suitability(spec, own, each))
         reason = "the newest that suits the request"
     if conflicts := list(_conflicts(request, own, release)):
         raise _refusal(spec, release, conflicts, [] if spec.source else fitting)
     return release, reason
+
+
+def _suitability(spec: Spec, own: OwnTools, release: Release) -> tuple[bool, bool, Version]:
+    """Best is a release that was tested with this CUDA, then with one of its major version."""
+    cuda = cuda_versions(spec, own, release)[0]
+    return cuda == release.cuda, leading(cuda, 1) == leading(release.cuda, 1), release.version
 
 
 def _refuse_for_every_release(request: Request) -> None:
@@ -93,26 +100,42 @@ def _cuda_conflicts(request: Request, own: OwnTools, release: Release) -> Iterat
     facts, spec = tool_facts(), request.spec
     name, plausible = f"TensorFlow {release.version}", facts.plausible_for(release.series)
     cuda, cudnn = cuda_versions(spec, own, release)
-    tested = {"cuda": release.cuda, "cudnn": None, "cuda_path": None, "cudnn_path": None}
-    if cuda not in facts.cuda_versions() or not within(cuda, plausible.cuda):
+    if spec.source:
+        # The ranges are estimates for upstream's tags. Forks exist in order to go beyond them.
+        plausible = plausible.model_copy(update={"cuda": "", "cudnn": ""})
+    usable = [each for each in facts.cuda_versions() if within(each, plausible.cuda)]
+    if cuda not in (*usable, release.cuda):
         problem = f"{name} was tested with CUDA {release.cuda}, and cannot use {cuda}"
+        tested = {"cuda": release.cuda, "cudnn": None, "cuda_path": None, "cudnn_path": None}
         yield _Conflict(problem, dict(tested))
         return
-    toolkit = facts.toolkit_for(cuda)
     # A bare major version stands for the newest of that major.
     newest = cudnn if "." in cudnn else f"{cudnn}.99"
-    for user, span in ((name, plausible.cudnn), (f"CUDA {cuda}", toolkit.cudnn)):
+    for user, span in ((name, plausible.cudnn), (f"CUDA {cuda}", facts.toolkit_for(cuda).cudnn)):
         if not within(newest, span):
             problem = f"{user} cannot use cuDNN {cudnn}"
             yield _Conflict(problem, {"cudnn": None, "cudnn_path": None})
             break
-    capabilities = spec.gpu_arch or request.target.gpu_archs or ()
-    if foreign := [each for each in capabilities if not within(each, toolkit.capabilities)]:
-        kept = tuple(each for each in capabilities if each not in foreign)
-        yield _Conflict(
-            f"CUDA {cuda} cannot compile for compute capability {listed(foreign, 'or')}",
-            {"gpu_arch": kept or toolkit.default_capabilities[-1:]},
-        )
+    yield from _gpu_conflicts(spec.gpu_arch or request.target.gpu_archs or (), cuda, usable)
+
+
+def _gpu_conflicts(gpus: tuple[str, ...], cuda: str, usable: list[str]) -> Iterator[_Conflict]:
+    """People cannot change their GPU, so another CUDA or release is offered before that."""
+    facts = tool_facts()
+    kept = tuple(gpu for gpu in gpus if facts.compiles_for(cuda, gpu))
+    if kept == gpus:
+        return
+    foreign = listed([gpu for gpu in gpus if gpu not in kept], "or")
+    problem = f"CUDA {cuda} cannot compile for compute capability {foreign}"
+    able = [
+        each for each in facts.cuda_versions() if all(facts.compiles_for(each, g) for g in gpus)
+    ]
+    if at_hand := [each for each in able if each in usable]:
+        yield _Conflict(problem, {"cuda": nearest(cuda, at_hand), "cuda_path": None})
+    elif able:
+        yield _Conflict(problem, {}, {"cuda": nearest(cuda, able), "cuda_path": None})
+    else:
+        yield _Conflict(problem, {"gpu_arch": kept or facts.toolkit_for(cuda).default_capabilities})
 
 
 def _refusal(
@@ -125,4 +148,7 @@ def _refusal(
     newer = [each for each in fitting if each.version > release.version]
     offers += [spec.but(tf=str(each.version)) for each in older[-1:] + newer[:1]]
     problem = "; ".join(conflict.problem for conflict in conflicts)
-    return Refusal(problem, *(offers or [without(spec, "tf", "source", "python")]))
+    if not offers:
+        changes = {k: v for each in conflicts for k, v in each.elsewhere.items()}
+        offers.append(without(spec, "tf", "source", "python").but(**changes))
+    return Refusal(problem, *offers)

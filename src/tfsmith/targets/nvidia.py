@@ -1,0 +1,28 @@
+"""Which of NVIDIA's libraries and drivers serve a binary."""
+
+# The oldest Linux driver for each CUDA, from NVIDIA's release notes. From 11 on, a major
+# version's first driver serves all of it.
+_DRIVERS = {
+    "8.0": "367.48",
+    "9.0": "384.81",
+    "9.1": "390.46",
+    "9.2": "396.26",
+    "10.0": "410.48",
+    "10.1": "418.39",
+    "10.2": "440.33",
+    "11": "450.36.06",
+    "12": "525.60.13",
+    "13": "580",
+}
+
+
+def oldest_driver(cuda: str | None) -> str | None:
+    parts = (cuda or "").split(".")
+    return _DRIVERS.get(".".join(parts[:2])) or _DRIVERS.get(parts[0])
+
+
+def serves(product: str, needs: str, has: str) -> bool:
+    """Libraries keep their names through a major version, but before CUDA 11 through a minor."""
+    wanted, offered = needs.split("."), has.split(".")
+    length = 2 if product == "CUDA" and int(wanted[0]) < 11 else 1
+    return all(a == b for a, b in zip(wanted[:length], offered[:length], strict=False))
