@@ -16,6 +16,7 @@ from tfsmith.bundle.manifest import read_manifest
 from tfsmith.cache import remove_tree
 from tfsmith.context import Context
 from tfsmith.provision.sources import tensorflow_source
+from tfsmith.targets.resolve import resolve_target
 from tfsmith.verify.models import check_models
 
 CHECKOUT = Path(__file__).parents[3]
@@ -39,6 +40,13 @@ def test_aarch64_is_cross_compiled_and_runs_under_qemu(mobilenet, tmp_path):
     assert set(results(tmp_path / "arm").values()) == {"passed"}
     assert "AArch64" in run("readelf", "-h", tmp_path / "arm/bin/tf-run")
     print_sizes(tmp_path / "arm")
+
+
+@pytest.mark.skipif(resolve_target("host").cpu != "x86-64-v4", reason="qemu has no AVX-512")
+def test_avx512_runs_on_a_cpu_that_has_it(mobilenet, tmp_path):
+    tfsmith("build", mobilenet, "--cpu=x86-64-v4", "--out", tmp_path / "wide")
+    assert set(results(tmp_path / "wide").values()) == {"passed"}
+    assert "%zmm" in run("objdump", "--disassemble", tmp_path / "wide/bin/tf-run")
 
 
 def test_every_portable_kernel_runs_models_unknown_at_build_time(tmp_path):
