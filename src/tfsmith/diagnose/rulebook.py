@@ -1,12 +1,13 @@
 """The causes, the rules that recognise them and the signs that give them context."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from tfsmith.datafiles import Record, load
 from tfsmith.diagnose.patterns import Pattern, anchors
@@ -61,6 +62,19 @@ class _CauseFile(Record):
 class _Topic(Record):
     rule: dict[str, Rule] = Field(default_factory=dict)
     sign: dict[str, Patterns] = Field(default_factory=dict)
+    words: dict[str, Patterns] = Field(default_factory=dict)
+    """Patterns that this file's rules share. `<name>` in a `match` stands for them."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out(cls, topic: dict[str, Any]) -> dict[str, Any]:
+        words = {f"<{name}>": each for name, each in topic.get("words", {}).items()}
+        for rule in topic.get("rule", {}).values():
+            entries = rule.get("match", [])
+            if unknown := [e for e in entries if re.fullmatch(r"<[\w-]+>", e) and e not in words]:
+                raise ValueError(f"there are no words {unknown[0]}")
+            rule["match"] = [source for entry in entries for source in words.get(entry, [entry])]
+        return topic
 
 
 @dataclass(frozen=True)
