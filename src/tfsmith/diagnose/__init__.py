@@ -1,17 +1,20 @@
 """From a failure's log to its root cause and the fix: a small engine, and rules as data."""
 
 import io
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
 from tfsmith.diagnose.findings import Finding, conclude
-from tfsmith.diagnose.reading import read_blocks
+from tfsmith.diagnose.reading import read_blocks, with_next_lines
 from tfsmith.diagnose.rulebook import load_rulebook
 from tfsmith.diagnose.scanning import scan
 from tfsmith.errors import TfsmithError, UsageError
 
 __all__ = ["Finding", "diagnose_file", "diagnose_stream", "diagnose_text", "explain_failure"]
 
+_SHORT_PASTE = 8000
+_KNOWN_MESSAGE = ("root", "cause", "symptom")
 _REPLAYED_LINES = 20
 _REPLAYED_BYTES = 4000
 
@@ -21,7 +24,14 @@ def diagnose_stream(
 ) -> list[Finding]:
     """The causes that a log shows, the root cause first. `tensorflow` names the release."""
     rulebook = load_rulebook()
-    return conclude(rulebook, scan(rulebook.patterns, read_blocks(stream, name)), tensorflow)
+    blocks = read_blocks(stream, name)
+    first = next(blocks, b"")
+    findings = conclude(rulebook, scan(rulebook.patterns, chain([first], blocks)), tensorflow)
+    if findings or len(first) > _SHORT_PASTE:
+        return findings
+    # An editor or a mail program may have broken the message between two of its words.
+    rejoined = conclude(rulebook, scan(rulebook.patterns, [with_next_lines(first)]), tensorflow)
+    return [each for each in rejoined if rulebook.rules[each.rule].weight in _KNOWN_MESSAGE]
 
 
 def diagnose_text(text: str, *, tensorflow: str | None = None) -> list[Finding]:

@@ -8,7 +8,7 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, BinaryIO
 
 from tfsmith.errors import UsageError
@@ -79,6 +79,14 @@ def read_blocks(stream: BinaryIO, name: str) -> Iterator[bytes]:
 def bare_line(line: bytes) -> str:
     """A line with single spaces, and without what was put before it."""
     return _DECORATION.sub("", " ".join(line.decode(errors="ignore").split()), count=1)
+
+
+def with_next_lines(paste: bytes) -> bytes:
+    """Each line, followed by itself joined to the next."""
+    lines = paste.replace(b"\r\n", b"\n").split(b"\n")
+    bare = [bare_line(line).encode() for line in lines]
+    joined = map(b" ".join, pairwise([*bare, b""]))
+    return b"\n".join(map(b"\r".join, zip(lines, joined, strict=True)))
 
 
 class _Rewound(io.RawIOBase):

@@ -115,6 +115,16 @@ def test_a_line_that_the_terminal_wrapped_is_joined():
     assert (finding.cause, finding.line, finding.evidence) == ("cuda-version", 2, line)
 
 
+def test_a_message_broken_between_two_words_is_joined():
+    (finding,) = diagnose("Loading\n> NotFoundError: Op type not\n> registered 'Foo' in binary\n")
+    assert (finding.cause, finding.line) == ("op-not-registered", 2)
+    assert finding.evidence == "NotFoundError: Op type not registered 'Foo' in binary"
+
+
+def test_the_words_of_two_lines_make_no_hint():
+    assert causes("Using GCC 9.3\nThis layer is not supported") == []
+
+
 @pytest.mark.parametrize("filler", ["INFO: fine\n", "x", "error"])
 @pytest.mark.parametrize("shift", [-30, 0, 30])
 def test_a_message_is_found_across_blocks_and_in_a_huge_line(monkeypatch, filler, shift):

@@ -27,7 +27,11 @@ PROOFS = {
     for path in HERE.glob("proofs/*.toml")
     for name, proof in tomllib.loads(path.read_text()).items()
 }
-WORDINGS = tomllib.loads((HERE / "wordings.toml").read_text())
+WORDINGS = {
+    cause: logs
+    for path in sorted(HERE.glob("wordings/*.toml"))
+    for cause, logs in tomllib.loads(path.read_text()).items()
+}
 
 
 @pytest.mark.parametrize("name", BOOK.rules)
