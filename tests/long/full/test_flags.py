@@ -45,7 +45,8 @@ def test_flags_are_accepted(context, tmp_path, version):
     assert len(flags) > 8
     workspace = tmp_path / "workspace"
     workspace.mkdir()
-    (workspace / "WORKSPACE").write_text("")
+    # With this mark, Bazel fetches no rules of its own.
+    (workspace / "WORKSPACE").write_text("# __SKIP_WORKSPACE_SUFFIX__\n")
     command = ["canonicalize-flags", *NO_MODULES.get(version[0], []), "--"]
     bazel = (bazel_without_java_rules if version[0] == "8" else provision_bazel)(context, version)
     with driver.session(context, bazel, workspace, tmp_path / "output") as session:

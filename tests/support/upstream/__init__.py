@@ -15,7 +15,7 @@ WHEEL_PATH = "/tensorflow/stand-in/releases/download/wheel"
 
 _REAL_FILES = (
     *("configure.py", ".bazelrc", ".bazelversion", "LICENSE", "requirements_lock_3_11.txt"),
-    "tensorflow/core/public/version.h",
+    *("tensorflow/core/public/version.h", "tensorflow/cc/saved_model/tag_constants.h"),
 )
 
 

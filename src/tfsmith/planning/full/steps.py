@@ -148,7 +148,7 @@ def _cxx(request: Request, release: Release) -> Iterator[Part]:
     )
     yield tuple(f"//tensorflow:{file}" for file in files), step
     if "install_headers" in release.traits:
-        command = ("cp", "-RLf", "bazel-bin/tensorflow/include", "${BUNDLE}")
+        command = _script("installed-headers", "${BUNDLE}")
         step = Step(name="package-headers", command=command, description="Take the C++ headers.")
         yield ("//tensorflow:install_headers",), step
     else:
