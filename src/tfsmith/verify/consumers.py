@@ -71,7 +71,9 @@ class Consumers:
     def _with_pkg_config(self, project: Path, *, static: bool) -> list[Path]:
         compiler = self.bench.compilers().cc
         query = [*(["--static"] if static else []), "--cflags", "--libs", "tensorflow"]
-        flags = pkg_config_flags(self.bench.tool("pkg-config"), self.bundle, *query)
+        # conda-forge's `pkg-config` is a script that adds this option, and fails under a space.
+        pkg_config = self.bench.tool("pkg-config.bin")
+        flags = pkg_config_flags(pkg_config, self.bundle, "--define-prefix", *query)
         program = project / "app"
         _step("linking", [compiler, project / "main.c", "-o", program, *flags])
         if self.bench.target.os == "linux" and _loads_tensorflow(program) == static:

@@ -50,7 +50,7 @@ class Workbench:
         return Compilers(folder / "cc", folder / "c++")
 
     def tool(self, name: str) -> Path:
-        """`cmake`, `ninja` or `pkg-config`."""
+        """`cmake`, `ninja` or `pkg-config.bin`."""
         with self._provisioning():
             return conda_environment(self.context, "build-tools", BUILD_TOOLS) / "bin" / name
 

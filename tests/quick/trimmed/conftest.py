@@ -41,6 +41,8 @@ SOURCES = {
     "template struct Fill<CPUDevice, float>; template struct Fill<CPUDevice, double>;",
     "t/kernels/slice_1.cc": "template struct Slice<CPUDevice, float, 1>;",
     "t/kernels/slice_2.cc": "template struct Slice<CPUDevice, float, 2>;",
+    "t/kernels/put_1.cc": "template int Put<CPUDevice, float, Op::ADD, 1>::operator()(int);",
+    "t/kernels/put_2.cc": "template int Put<CPUDevice, float, Op::ADD, 2>::operator()(int);",
     "t/util/table.cc": "namespace tf { Table::~Table() {} }",
 }
 

@@ -103,6 +103,7 @@ def linking(index, catalogue):
     [
         ("tf::Slice<Eigen::ThreadPoolDevice, float, 2>::operator()(int)", "slice_2.cc"),
         ("tf::Fill<Eigen::ThreadPoolDevice, float>::operator()()", "fill.cc"),
+        ("tf::Put<Eigen::ThreadPoolDevice, float, (tf::Op)1, 2>::operator()(int)", "put_2.cc"),
         ("vtable for tf::Table", "t/util/table.cc"),
     ],
 )

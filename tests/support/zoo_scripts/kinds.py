@@ -132,8 +132,9 @@ def detector(out):
         session.run(weights.initializer)
         outputs = {
             "kept": kept,
-            "boxes": tf.gather(anchors, kept),
+            "boxes": tf.gather_nd(anchors, kept[:, None]),
             "scores": tf.gather(scores, kept),
+            "chosen": tf.scatter_nd(kept[:, None], tf.gather(scores, kept), [12]),
         }
         v1.saved_model.simple_save(session, str(out / "detector"), {"features": features}, outputs)
 

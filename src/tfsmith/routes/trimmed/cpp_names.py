@@ -75,11 +75,17 @@ def _outer_statements(source: str) -> Iterator[tuple[str, str]]:
 
 def instantiations(source: str) -> set[str]:
     """Each explicit instantiation in `source`, as `template_id` spells it."""
-    found = set()
+    found: set[str] = set()
     for declaration in _EXPLICIT_INSTANTIATION.findall(source):
         if name := declared_name(declaration):
-            found.add(template_id(declaration, name.name))
+            found.update(templates_in(declaration, name) or [name.name])
     return found
+
+
+def templates_in(declaration: str, name: Name) -> list[str]:
+    """The template id of `name`, of its class, or of both."""
+    ids = (template_id(declaration, part) for part in name if part)
+    return [each for each in ids if "<" in each]
 
 
 def template_id(text: str, name: str) -> str:

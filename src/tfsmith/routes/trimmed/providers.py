@@ -4,11 +4,12 @@ Upstream's BUILD files would tell what a kernel depends on, but they name severa
 model reaches. So we link, look up what is missing, compile that, and link again.
 """
 
+import operator
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from tfsmith.routes.trimmed.cpp_names import declared_name, template_id
+from tfsmith.routes.trimmed.cpp_names import declared_name, templates_in
 from tfsmith.routes.trimmed.dtypes import BY_SPELLING
 from tfsmith.routes.trimmed.index import Index
 from tfsmith.routes.trimmed.release import Runtime
@@ -27,7 +28,7 @@ class Providers:
         self._choice = choice
         self._groups: set[str] = set()
         self._definers: dict[str, set[str]] = defaultdict(set)
-        self._instantiators: dict[str, set[str]] = defaultdict(set)
+        self._instances: dict[str, list[tuple[list[str], str]]] = defaultdict(list)
         self._group_of = {
             path: name for name, group in runtime.groups.items() for path in group.paths
         }
@@ -38,8 +39,8 @@ class Providers:
                 self._definers[name].add(file)
                 self._definers[name.partition("::")[0]].add(file)
             for instance in facts.instantiates:
-                self._instantiators[instance].add(file)
-                self._instantiators[instance.partition("<")[0]].add(file)
+                template, arguments = _split(instance)
+                self._instances[template].append((arguments, file))
 
     def units(self) -> list[Unit]:
         """Kernels come first, so that the linker keeps their fast copies of inline functions."""
@@ -85,15 +86,22 @@ class Providers:
         name = declared_name(of_class[1] if of_class else _THUNK.sub("", symbol))
         if name is None:
             return [], frozenset()
-        templates = [template_id(symbol, part) for part in name if part]
-        templates = [each for each in templates if "<" in each]
         definers = self._definers[name.name if of_class else str(name)]
-        exact = {file for each in templates for file in self._instantiators[each]}
-        loose = {file for each in templates for file in self._instantiators[each.partition("<")[0]]}
-        arguments = {part for each in templates for part in each.partition("<")[2][:-1].split(",")}
-        types = frozenset(BY_SPELLING[part].number for part in arguments if part in BY_SPELLING)
+        templates = [_split(each) for each in templates_in(symbol, name)]
+        # An enum is a name in the source and a number in a symbol, so a near match counts too.
+        likeness: dict[str, float] = defaultdict(float)
+        for template, wanted in templates:
+            for arguments, file in self._instances[template]:
+                share = sum(map(operator.eq, wanted, arguments)) / len(wanted)
+                likeness[file] = max(likeness[file], share)
         ranked = sorted(
-            exact | definers | loose,
-            key=lambda file: (file not in exact, file not in definers, file not in loose, file),
+            definers | set(likeness),
+            key=lambda file: (likeness[file] < 1, file not in definers, -likeness[file], file),
         )
-        return ranked, types
+        spellings = {each for _, wanted in templates for each in wanted} & set(BY_SPELLING)
+        return ranked, frozenset(BY_SPELLING[each].number for each in spellings)
+
+
+def _split(template_id: str) -> tuple[str, list[str]]:
+    template, _, arguments = template_id.partition("<")
+    return template, arguments[:-1].split(",")
