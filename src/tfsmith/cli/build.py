@@ -10,6 +10,8 @@ from tfsmith.text import human_size
 if TYPE_CHECKING:
     from tfsmith.bundle.manifest import Manifest
 
+_SIZES_SHOWN = 24
+
 
 def command(*, options: Options | None = None, json: JsonFlag = False) -> None:
     """Build a bundle, and prove that it runs. Each option can also stand in tfsmith.toml."""
@@ -41,10 +43,18 @@ def _summarise(manifest: "Manifest", bundle: Path) -> None:
     checks = manifest.checks
     _section("Checks", [(c.name, f"{c.result}  {c.detail}".strip()) for c in checks])
     sizes: dict[str, int] = getattr(manifest, "sizes", None) or {}
-    _section("Sizes", [(label, f"{human_size(size):>9}") for label, size in sizes.items()])
+    _section("Sizes", [(label, f"{human_size(size):>9}") for label, size in _largest(sizes)])
     say("\nNext")
     for line in next_steps(bundle, manifest):
         say(f"  {line}")
+
+
+def _largest(sizes: dict[str, int]) -> list[tuple[str, int]]:
+    parts = sorted(sizes.items(), key=lambda part: -part[1])
+    if len(parts) <= _SIZES_SHOWN + 1:
+        return parts
+    rest = [size for _, size in parts[_SIZES_SHOWN:]]
+    return [*parts[:_SIZES_SHOWN], (f"{len(rest)} more, in manifest.json", sum(rest))]
 
 
 def _section(title: str, rows: list[tuple[str, str]]) -> None:

@@ -4,18 +4,22 @@ import json
 import re
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from support.builds import line_with, start_build
 from support.bundles import results, run
 from support.cli import tfsmith
+from support.indexes import index_and_release
 from support.zoo import zoo_models
 
 from tfsmith.bundle.manifest import read_manifest
 from tfsmith.cache import remove_tree
 from tfsmith.context import Context
+from tfsmith.errors import UsageError
 from tfsmith.provision.sources import tensorflow_source
+from tfsmith.routes.trimmed.selection import Catalogue, Need
 from tfsmith.targets.resolve import resolve_target
 from tfsmith.verify.models import check_models
 
@@ -61,6 +65,21 @@ def test_every_portable_kernel_runs_models_unknown_at_build_time(tmp_path):
     (tmp_path / "all/bin/tf-run").replace(tmp_path / "zoo/bin/tf-run")
     checks = check_models(tmp_path / "zoo", read_manifest(tmp_path / "zoo"), [])
     assert checks and [check for check in checks if check.result != "passed"] == []
+
+
+def test_every_other_op_that_is_accepted_compiles_links_and_registers(tmp_path):
+    index, release = index_and_release(Context.create())
+    catalogue = Catalogue(index, release)
+    declared = {op for facts in index.files.values() for op in facts.ops}
+    accepted = set()
+    for op in declared - {need.op for need in catalogue.portable_needs()}:
+        with suppress(UsageError):
+            catalogue.choose([Need(op, "test")], frozenset())
+            accepted.add(op)
+    print(f"{len(accepted)} ops")
+    assert {"Log1p", "ResizeArea", "BlockLSTM", "Dequantize"} <= accepted
+    tfsmith("build", "--ops", ",".join(sorted(accepted)), "--out", tmp_path / "others")
+    assert set(results(tmp_path / "others").values()) == {"passed"}
 
 
 def test_another_cache_gives_the_same_bytes_even_after_a_kill(mobilenet, tmp_path):
