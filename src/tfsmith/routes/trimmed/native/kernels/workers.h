@@ -3,11 +3,12 @@
 #define TFSMITH_KERNELS_WORKERS_H_
 
 #include <algorithm>
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <thread>
+
+#include "crew.h"
 
 namespace tfsmith {
 
@@ -15,7 +16,7 @@ namespace tfsmith {
 // nothing, where TensorFlow's Shard would put the caller to sleep until it had done its share.
 class Workers {
  public:
-  using Schedule = std::function<void(std::function<void()>)>;
+  using Schedule = Crew::Schedule;
 
   Workers() = default;
   Workers(int threads, Schedule schedule) : threads_(threads), schedule_(std::move(schedule)) {}
@@ -29,19 +30,12 @@ class Workers {
   }
 
   void Run(int64_t tasks, const std::function<void(int64_t)>& task) const {
-    // A helper may start after we return. It then finds no task, and touches only this.
-    struct Progress {
-      std::atomic<int64_t> claimed{0}, finished{0};
-    };
-    const auto progress = std::make_shared<Progress>();
-    const auto work = [progress, tasks, run = &task] {
-      for (int64_t index; (index = progress->claimed++) < tasks; ++progress->finished) {
-        (*run)(index);
-      }
-    };
-    for (int helper = 1; helper < std::min<int64_t>(threads_, tasks); ++helper) schedule_(work);
-    work();
-    while (progress->finished < tasks) std::this_thread::yield();
+    const auto loop = std::make_shared<Loop>(tasks, &task);
+    if (const int helpers = std::min<int64_t>(threads_, tasks) - 1; helpers > 0) {
+      Crew::Get().Offer(loop, helpers, schedule_);
+    }
+    loop->Work();
+    while (loop->finished < tasks) std::this_thread::yield();
   }
 
  private:
