@@ -14,6 +14,8 @@ from tfsmith.cache import remove_tree
 from tfsmith.context import Context
 
 COUNTS = re.compile(r"(\d+) of (\d+) actions came from the remote cache, and (\d+) ran remotely")
+# BuildGrid has a thread for each request, and Bazel would send thousands of headers at once.
+FEW_UPLOADS = "--bazel-flag=--remote_max_connections=2"
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +91,8 @@ def test_a_remote_executor_compiles_the_runtime(folder):
         remote.buildgrid(context, folder / "executor") as address,
         remote.buildbox_worker(context, folder / "worker", address),
     ):
-        _, actions, ran_remotely = build(folder, "remote", "--remote-executor", address)
+        _, actions, ran_remotely = build(
+            folder, "remote", "--remote-executor", address, FEW_UPLOADS
+        )
     assert ran_remotely >= 0.95 * actions
     assert program_digest(folder, "remote")

@@ -21,7 +21,9 @@ def test_an_example_folds_and_responds_to_its_input(tmp_path, name):
     subprocess.run([sys.executable, SCRIPT, name, "--out", tmp_path], check=True)
     (model,) = prepare_models(Context.create(), Spec(models=(tmp_path / f"{name}.pb",)))
     assert not model.warnings
-    assert not {"FusedBatchNormV3", "Pad", "Reshape"} & set(model.entry.ops)
+    # ResNet-50 pads before a MaxPool, which has no way to pad with zeros itself.
+    kept = {"Pad"} if name == "resnet50" else set()
+    assert {"FusedBatchNormV3", "Pad", "Reshape"} & set(model.entry.ops) == kept
     case = json.loads((model.checks / "reference.json").read_text())["cases"][0]
     first, second = np.load(model.checks / case["outputs"]["y"])
     assert compare(first, second, 0.01).problem
