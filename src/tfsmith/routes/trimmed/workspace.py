@@ -21,8 +21,10 @@ _TOOL_FILES = (
     f"{flags.LIBRARIES}/lib/gcc/**",
     f"{flags.LIBRARIES}/*/include/**",
     f"{flags.LIBRARIES}/*/sysroot/usr/include/**",
-    f"{flags.LIBRARIES}/*/sysroot/lib64/*",
-    f"{flags.LIBRARIES}/*/sysroot/usr/lib64/*.*",
+    f"{flags.LIBRARIES}/*/lib/*.*",
+    # Clang reaches lib64 as lib/../lib64, so a worker needs both.
+    f"{flags.LIBRARIES}/*/sysroot/lib*/*",
+    f"{flags.LIBRARIES}/*/sysroot/usr/lib*/*.*",
 )
 
 
