@@ -8,8 +8,9 @@ import signal
 import sys
 import tarfile
 import time
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -62,6 +63,17 @@ class SmallBuild:
         lines = [f"{name} = {value!r}\n" for name, value in settings.items()]
         (self.workspace / "compiler.bzl").write_text("".join(lines))
         return self
+
+    @contextmanager
+    def held_at_gates(self):
+        """Wait until a compiler reads each gate. Closing a gate's file lets that compiler go on."""
+
+        def writing_end(gate):
+            with suppress(OSError):  # A pipe with no reader refuses a writer that will not wait.
+                return os.fdopen(os.open(self.folder / gate, os.O_WRONLY | os.O_NONBLOCK), "wb")
+
+        with ExitStack() as stack:
+            yield [stack.enter_context(wait_for(partial(writing_end, gate))) for gate in GATES]
 
     def open_gates(self):
         """For compilers that start from now on. One that already waits goes on waiting."""

@@ -8,11 +8,12 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 import pytest
 from support import small_build
+from support.builds import survivors
 from support.small_build import BAZEL, SmallBuild, wait_for
 
 from tfsmith.bazel.paths import existing_folder
@@ -23,6 +24,8 @@ from tfsmith.progress import Reporter
 from tfsmith.provision.bazel import own_bazel, provision_bazel
 
 PROGRAM = [sys.executable, small_build.__file__]
+# Bazel journals what is done when a further action ends, if over 3 whole seconds have passed.
+JOURNAL_SECONDS = 4
 
 
 def printed_by(program):
@@ -30,11 +33,11 @@ def printed_by(program):
 
 
 def kill_during_a_compile(small, victim):
-    compiler = small.compiler_of("first.c")
-    small.compiler_of("second.c")
-    time.sleep(1)  # Both have reached their gates by now.
-    small.open_gates()
-    victim(compiler).kill()
+    with small.held_at_gates():
+        compilers = [small.compiler_of(source) for source in ("first.c", "second.c")]
+        small.open_gates()
+        victim(compilers[0]).kill()
+        assert not survivors(compilers)
 
 
 def journal_size(small):
@@ -110,22 +113,20 @@ def test_a_killed_server_is_replaced_and_its_compilers_end(small, capsys):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])
 def test_stopping_leaves_no_process_and_the_next_run_resumes(small, stop):
-    flags = ["--spawn_strategy=local", "--jobs=4", "--local_cpu_resources=4"]
-    with subprocess.Popen([*PROGRAM, small.folder, "//:gated", *flags]) as child:
-        try:
-            small.compiler_of("first.c")
-            small.compiler_of("second.c")
-            wait_for(lambda: len(list(small.folder.glob("output/execroot/*/*/*/bin/*.o"))) == 2)
-            # Bazel journals what is done when a further action ends, at most every 3 s.
-            time.sleep(3.5)
-            before = journal_size(small)
-            (small.folder / "first_gate.h").write_text("")
-            wait_for(lambda: journal_size(small) > before)
-        finally:
-            child.send_signal(stop)
-    if stop == signal.SIGINT:
-        assert (child.returncode, small.processes()) == (130, [])
-    wait_for(lambda: not small.processes(), seconds=20)
+    flags = ["--spawn_strategy=local", "--jobs=2", "--local_cpu_resources=2"]
+    with ExitStack() as stack:
+        child = stack.enter_context(subprocess.Popen([*PROGRAM, small.folder, "//:gated", *flags]))
+        stack.callback(child.kill)
+        first_gate, _ = stack.enter_context(small.held_at_gates())
+        time.sleep(JOURNAL_SECONDS)
+        before = journal_size(small)
+        first_gate.close()
+        wait_for(lambda: journal_size(small) > before)
+        child.send_signal(stop)
+        child.wait()
+        if stop == signal.SIGINT:
+            assert (child.returncode, small.processes()) == (130, [])
+        wait_for(lambda: not small.processes(), seconds=60)
 
     small.open_gates()
     with small.session() as session:

@@ -2,18 +2,20 @@
 
 load(":compiler.bzl", "COMPILER")
 
+def _compile(ctx, source, after):
+    output = ctx.actions.declare_file(ctx.label.name + "_" + source.basename + ".o")
+    ctx.actions.run(
+        executable = COMPILER[0],
+        arguments = COMPILER[1:] + ctx.attr.copts + ["-c", source.path, "-o", output.path],
+        inputs = [source] + after,
+        outputs = [output],
+        progress_message = "Compiling " + source.basename,
+    )
+    return output
+
 def _program(ctx):
-    objects = []
-    for source in ctx.files.srcs:
-        output = ctx.actions.declare_file(ctx.label.name + "_" + source.basename + ".o")
-        ctx.actions.run(
-            executable = COMPILER[0],
-            arguments = COMPILER[1:] + ctx.attr.copts + ["-c", source.path, "-o", output.path],
-            inputs = [source],
-            outputs = [output],
-            progress_message = "Compiling " + source.basename,
-        )
-        objects.append(output)
+    early = [_compile(ctx, source, after = []) for source in ctx.files.srcs]
+    objects = early + [_compile(ctx, source, after = early) for source in ctx.files.late_srcs]
     program = ctx.actions.declare_file(ctx.label.name)
     ctx.actions.run(
         executable = COMPILER[0],
@@ -25,5 +27,9 @@ def _program(ctx):
 
 program = rule(
     implementation = _program,
-    attrs = {"srcs": attr.label_list(allow_files = True), "copts": attr.string_list()},
+    attrs = {
+        "srcs": attr.label_list(allow_files = True),
+        "late_srcs": attr.label_list(allow_files = True, doc = "Compiled once srcs are done."),
+        "copts": attr.string_list(),
+    },
 )
