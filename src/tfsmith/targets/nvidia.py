@@ -1,5 +1,7 @@
 """Which of NVIDIA's libraries and drivers serve a binary."""
 
+from tfsmith.releases.versions import agree, leading
+
 # The oldest Linux driver for each CUDA, from NVIDIA's release notes. From 11 on, a major
 # version's first driver serves all of it.
 _DRIVERS = {
@@ -23,6 +25,5 @@ def oldest_driver(cuda: str | None) -> str | None:
 
 def serves(product: str, needs: str, has: str) -> bool:
     """Libraries keep their names through a major version, but before CUDA 11 through a minor."""
-    wanted, offered = needs.split("."), has.split(".")
-    length = 2 if product == "CUDA" and int(wanted[0]) < 11 else 1
-    return all(a == b for a, b in zip(wanted[:length], offered[:length], strict=False))
+    parts = 2 if product == "CUDA" and int(leading(needs, 1)) < 11 else 1
+    return agree(leading(needs, parts), has)
