@@ -27,11 +27,15 @@ def diagnose_stream(
     blocks = read_blocks(stream, name)
     first = next(blocks, b"")
     findings = conclude(rulebook, scan(rulebook.patterns, chain([first], blocks)), tensorflow)
-    if findings or len(first) > _SHORT_PASTE:
+
+    def is_known(finding: Finding) -> bool:
+        return rulebook.rules[finding.rule].weight in _KNOWN_MESSAGE
+
+    if any(map(is_known, findings)) or len(first) > _SHORT_PASTE:
         return findings
     # An editor or a mail program may have broken the message between two of its words.
     rejoined = conclude(rulebook, scan(rulebook.patterns, [with_next_lines(first)]), tensorflow)
-    return [each for each in rejoined if rulebook.rules[each.rule].weight in _KNOWN_MESSAGE]
+    return list(filter(is_known, rejoined)) or findings
 
 
 def diagnose_text(text: str, *, tensorflow: str | None = None) -> list[Finding]:

@@ -56,7 +56,7 @@ def _known_release(values: Values) -> Release | None:
 
 
 def _release(values: Values) -> Derived:
-    if release := _known_release(values):
+    if "tf" in values and (release := _known_release(values)):
         yield "release", str(release.version)
         yield "wanted_bazel", release.bazel
         yield "pythons", _span(list(release.pythons))
@@ -68,7 +68,8 @@ def _release(values: Values) -> Derived:
 
 def _bazel(values: Values) -> Derived:
     wanted = values.get("wanted_bazel") or values.get("limit_bazel", "")
-    fitting = [r for r in all_releases() if wanted in (r.bazel, r.bazel_min, r.bazel_max)]
+    releases = all_releases() if wanted else ()  # Reading the table is a part of start-up.
+    fitting = [r for r in releases if wanted in (r.bazel, r.bazel_min, r.bazel_max)]
     if release := values.get("tf") or _span([release.series for release in fitting]):
         yield "source", f"TensorFlow {release}"
     if len(fitting) == 1:

@@ -13,6 +13,7 @@ from tfsmith.datafiles import Record, load
 from tfsmith.diagnose.patterns import Pattern, anchors
 
 DATA = Path(__file__).parent
+_WORDS = re.compile(r"<<([\w-]+)>>")
 
 Weight = Literal["root", "cause", "symptom", "guess", "hint", "warning"]
 """From what explains all else to what counts only if nothing else failed. See docs/diagnose.md."""
@@ -62,18 +63,19 @@ class _CauseFile(Record):
 class _Topic(Record):
     rule: dict[str, Rule] = Field(default_factory=dict)
     sign: dict[str, Patterns] = Field(default_factory=dict)
-    words: dict[str, Patterns] = Field(default_factory=dict)
-    """Patterns that this file's rules share. `<name>` in a `match` stands for them."""
+    words: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """Patterns that this file's rules share. `<<name>>` in a `match` stands for any of them."""
 
     @model_validator(mode="before")
     @classmethod
     def _spell_out(cls, topic: dict[str, Any]) -> dict[str, Any]:
-        words = {f"<{name}>": each for name, each in topic.get("words", {}).items()}
+        def any_of(name: re.Match[str]) -> str:
+            if name[1] not in topic.get("words", {}):
+                raise ValueError(f"there are no words {name[0]}")
+            return f"(?:{'|'.join(topic['words'][name[1]])})"
+
         for rule in topic.get("rule", {}).values():
-            entries = rule.get("match", [])
-            if unknown := [e for e in entries if re.fullmatch(r"<[\w-]+>", e) and e not in words]:
-                raise ValueError(f"there are no words {unknown[0]}")
-            rule["match"] = [source for entry in entries for source in words.get(entry, [entry])]
+            rule["match"] = [_WORDS.sub(any_of, source) for source in rule.get("match", [])]
         return topic
 
 

@@ -102,7 +102,7 @@ def test_anchors_never_hide_a_match(data):
     [
         ("cause = 'gremlins'\nmatch = ['boom boom']", "no cause gremlins"),
         ("cause = 'musl'\nmatch = ['boom boom']\nneeds = ['moon']", "no sign moon"),
-        ("cause = 'musl'\nmatch = ['<absent>']", "no words <absent>"),
+        ("cause = 'musl'\nmatch = ['<<absent>>']", "no words <<absent>>"),
         ("cause = 'musl'\nmatch = ['boom|.*']", "fixed characters"),
         ("cause = 'musl'\nmatch = ['boom boom']\nwieght = 'root'", "wieght"),
     ],
