@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-# Five steps of float16, whose single step is already ten times the default tolerance.
-_FLOAT16_TOLERANCE = 5e-3
+LEAST_TOLERANCES = {"float16": 5e-3, "bfloat16": 4e-2}
+"""Five steps of each type. One step of float16 is already ten times the default tolerance."""
 # Fewer equal values than this are no sign that a model ignores its weights.
 _FLAT_SIZE = 8
 
@@ -33,6 +33,11 @@ def compare(expected: Array, actual: Array, tolerance: float) -> Comparison:
     return _compare_exactly(expected, actual, expected != actual)
 
 
+def tolerance_for(precision: str | None, tolerance: float) -> float:
+    """The limit for a model that computes in `precision`, whatever type its outputs have."""
+    return max(tolerance, LEAST_TOLERANCES.get(precision or "", 0))
+
+
 def _compare_exactly(expected: Array, actual: Array, wrong: Array) -> Comparison:
     if not np.any(wrong):
         return Comparison()
@@ -49,7 +54,7 @@ def _compare_floats(expected: Array, actual: Array, tolerance: float) -> Compari
     if np.any(~finite & ~same):
         return _compare_exactly(expected, actual, ~finite & ~same)
     if expected.dtype == np.float16:
-        tolerance = max(tolerance, _FLOAT16_TOLERANCE)
+        tolerance = max(tolerance, LEAST_TOLERANCES["float16"])
     wide = np.promote_types(expected.dtype, np.float64)
     wanted, found = expected[finite].astype(wide), actual[finite].astype(wide)
     scale = float(np.abs(wanted).max(initial=0))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfsmith.bundle.manifest import Manifest, ModelEntry, TensorEntry
-from tfsmith.verify.models import stored_arrays
+from tfsmith.verify.models import stored_arrays, stored_precision
 
 Array = NDArray[Any]
 
@@ -28,6 +28,7 @@ class Sample:
     graph: Path | bytes
     inputs: dict[str, Array]
     expected: dict[str, Array] | None
+    precision: str | None = None
 
 
 def model_sample(bundle: Path, model: ModelEntry, language: str) -> Sample | None:
@@ -36,7 +37,9 @@ def model_sample(bundle: Path, model: ModelEntry, language: str) -> Sample | Non
     if any(tensor.dtype not in types for tensor in model.inputs + model.outputs):
         return None
     inputs, expected = stored_arrays(bundle, model)
-    return None if inputs is None else Sample(model, bundle / model.file, inputs, expected)
+    if inputs is None:
+        return None
+    return Sample(model, bundle / model.file, inputs, expected, stored_precision(bundle, model))
 
 
 def verification_sample(bundle: Path, manifest: Manifest, language: str) -> Sample:

@@ -16,6 +16,7 @@ from tfsmith.bundle.linkage import Libraries
 from tfsmith.bundle.manifest import Check, Manifest
 from tfsmith.diagnose import explain_failure
 from tfsmith.errors import TfsmithError
+from tfsmith.models.compare import tolerance_for
 from tfsmith.starter.projects import Language, builds_graphs, languages, write_project
 from tfsmith.starter.sample import Sample, from_raw, verification_sample
 from tfsmith.verify.models import mismatch
@@ -115,11 +116,12 @@ class Consumers:
                     raise TfsmithError(f"the program printed {printed}, without {line!r}")
             return "a program built a graph and ran it"
         assert sample.expected is not None
+        tolerance = tolerance_for(sample.precision, self.manifest.tolerance)
         for number, output in enumerate(sample.model.outputs):
             if (expected := sample.expected.get(output.name)) is None:  # It is random.
                 continue
             actual = from_raw((results / f"output-{number}.bin").read_bytes(), output.dtype)
-            if problem := mismatch(actual, expected.ravel(), self.manifest.tolerance):
+            if problem := mismatch(actual, expected.ravel(), tolerance):
                 raise TfsmithError(f"{sample.model.name}, output {output.name}: {problem}")
         return f"a program ran {sample.model.name} correctly"
 

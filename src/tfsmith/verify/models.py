@@ -11,7 +11,7 @@ from tfsmith import process
 from tfsmith.bundle.manifest import Check, Manifest, ModelEntry, Stored
 from tfsmith.errors import TfsmithError, UsageError, refuse_newer_format
 from tfsmith.models import job
-from tfsmith.models.compare import Array, compare, is_blank
+from tfsmith.models.compare import Array, compare, is_blank, tolerance_for
 from tfsmith.models.names import output_file
 
 Arrays = dict[str, Array]
@@ -30,6 +30,7 @@ class _Reference(Stored):
     cases: tuple[_Case, ...]
     unstable: tuple[str, ...]
     rejected: str | None
+    precision: str | None = None
 
 
 def check_models(bundle_dir: Path, manifest: Manifest, launcher: Sequence[str]) -> list[Check]:
@@ -64,6 +65,10 @@ def stored_arrays(bundle_dir: Path, model: ModelEntry) -> tuple[Arrays | None, A
     return load(case.inputs), load(stable) or None
 
 
+def stored_precision(bundle_dir: Path, model: ModelEntry) -> str | None:
+    return _read_reference(bundle_dir / job.CHECKS / model.name / job.REFERENCE).precision
+
+
 def mismatch(actual: Array, expected: Array, tolerance: float) -> str | None:
     return compare(expected, actual, tolerance).problem
 
@@ -79,6 +84,7 @@ def _check(bundle: Path, model: ModelEntry, launcher: Sequence[str], tolerance: 
         return not_run(
             f"{official} rejects seeded inputs, so build with --sample: {reference.rejected}"
         )
+    tolerance = tolerance_for(reference.precision, tolerance)
     worst, telling = 0.0, False
     for case in reference.cases:
         with tempfile.TemporaryDirectory(prefix="tfsmith-") as out:
@@ -108,6 +114,8 @@ def _check(bundle: Path, model: ModelEntry, launcher: Sequence[str], tolerance: 
         )
     closeness = f"within {worst:.1e} of the output's scale" if worst else "exactly"
     detail = f"agrees with {official} on {reference.inputs} inputs, {closeness}"
+    if reference.precision:
+        detail += f" (it computes in {reference.precision}, so the limit is {tolerance:g})"
     return Check(name=check_name(model), result="passed", detail=detail)
 
 

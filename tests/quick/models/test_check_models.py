@@ -47,6 +47,14 @@ def test_the_manifests_tolerance_decides(check):
     assert "passed" in check([1, 2], [1, 2.1], tolerance=0.1)
 
 
+def test_a_model_in_half_precision_has_that_types_limit(check):
+    assert "failed" in check([1, 2], [1, 2.005])
+    assert "float16, so the limit is 0.005" in check([1, 2], [1, 2.005], precision="float16")
+    assert "failed" in check([1, 2], [1, 2.05], precision="float16")
+    assert "passed" in check([1, 2], [1, 2.05], precision="bfloat16")
+    assert "failed" in check([1, 2], [1, 2.1], precision="bfloat16")
+
+
 def test_a_crash_or_a_missing_output_fails(check):
     assert "failed" in (verdict := check([1], [1], script="echo no kernel >&2; exit 1"))
     assert "no kernel" in verdict

@@ -70,6 +70,9 @@ def test_the_zoo_prepares_in_full_with_its_batch_size_open(context, models):
         ("branches", "AssignVariableOp Switch", "If"),
         ("stateful", "AssignVariableOp", "While"),
         ("ageless", "MatMul", ""),
+        ("tagger", "Conv2D", "LoopCond"),
+        ("counter", "VarHandleOp", ""),
+        ("stored_in_half", "MatMul", "Cast"),
     ],
 )
 def test_what_is_left_of_the_graph(models, name, present, absent):
@@ -107,7 +110,7 @@ def test_seeded_strings_both_hit_and_miss_the_table(models):
         ("bfloat16", r"output y is bfloat16, which a \.npy"),
         ("unfrozen", "not frozen.*bias"),
         ("custom_op", "no op HomeMade"),
-        ("new_attribute", "no attribute grad_a of the op MatMul"),
+        ("new_attribute", "no attribute bad_indices_policy of the op GatherNd"),
         ("signatures [1]", "--signature can be: scale, shift"),
     ],
 )
@@ -124,6 +127,7 @@ def test_refusals(models, name, words):
         ("picky", "rejects seeded inputs: assertion failed: [small]"),
         ("dead", "every output is zero"),
         ("cancelling", "not folded"),
+        ("computes_in_half", "float16, so it is verified to 0.005"),
     ],
 )
 def test_warnings(models, name, words):

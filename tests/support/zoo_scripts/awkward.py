@@ -68,6 +68,14 @@ with frozen("dead") as x:
 with frozen("cancelling") as x:
     tf.subtract(tf.nn.bias_add(tf.matmul(x, random(4, 4)), [1e6] * 4), [1e6] * 4, name="y")
 
+# Half precision inside, and float32 outside.
+with frozen("computes_in_half") as x:
+    product = tf.matmul(tf.cast(x, tf.float16), random(4, 4).astype(np.float16))
+    tf.cast(product, tf.float32, name="y")
+with frozen("stored_in_half") as x:
+    stored = tf.identity(random(4, 4).astype(np.float16))
+    tf.matmul(x, tf.cast(stored, tf.float32), name="y")
+
 # Choices.
 gain = tf.Variable(3.0)
 export(

@@ -10,6 +10,8 @@ from tfsmith.errors import UsageError
 from tfsmith.models.worker.graph import Graph, Node, op_def
 
 _FIRST_REFERENCE_TYPE = 100
+# Newer attributes that change no result on a CPU: they are for gradients, XLA and debuggers.
+_HINTS = ("grad_a", "grad_b", "grad_x", "grad_y", "sparse_gradient", "debug_name")
 
 
 class TooNewError(UsageError):
@@ -42,12 +44,13 @@ def refuse_unknown(graph: Graph, *, opening: bool) -> None:
 
 
 def strip_defaults(graph: Graph) -> None:
-    """An attribute that is newer than the runtime does no harm while it has its default value."""
+    """An attribute that is newer than the runtime does no harm as a hint, or at its default."""
     for node, definition in _defined(graph):
         for attribute in definition.attr:
             name = attribute.name
-            has_default = attribute.HasField("default_value")
-            if has_default and name in node.attr and node.attr[name] == attribute.default_value:
+            if not (attribute.HasField("default_value") and name in node.attr):
+                continue
+            if name in _HINTS or node.attr[name] == attribute.default_value:
                 del node.attr[name]
 
 

@@ -14,6 +14,7 @@ from tfsmith.models import safety
 from tfsmith.models.compare import Array, storable
 from tfsmith.models.job import Job, Port
 from tfsmith.models.worker import ports
+from tfsmith.models.worker.keras_repairs import repaired_layers
 from tfsmith.models.worker.original import Original
 from tfsmith.models.worker.reference import summary
 from tfsmith.models.worker.saved_model import open_saved_model
@@ -42,7 +43,8 @@ def open_keras(path: Path, job: Job, scratch: Path) -> Original:
         tf.TensorSpec(tensor.shape, tensor.dtype, _key(index))
         for index, tensor in enumerate(tf.nest.flatten(structure))
     ]
-    function = tf.function(call, autograph=False).get_concrete_function(*specs)
+    with repaired_layers():
+        function = tf.function(call, autograph=False).get_concrete_function(*specs)
     _export(model, function, scratch / "export")
     opened = open_saved_model(scratch / "export", replace(job, outputs=[]))
 

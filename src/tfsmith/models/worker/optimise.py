@@ -73,7 +73,8 @@ def best_that_agrees(
     raise UsageError(
         f"frozen and run in TensorFlow {tf.__version__}, the runtime's release, it does not match "
         f"the original in {reference.tensorflow}: {problems[-1]}",
-        hint="If the difference is only rounding, raise --tolerance.",
+        hint="If the difference is only rounding, raise --tolerance. If it is large, Keras may "
+        "have traced a layer wrongly: give keras.Input fixed sizes, bar the batch.",
     )
 
 

@@ -11,16 +11,17 @@ import tensorflow as tf
 
 from tfsmith.errors import UsageError
 from tfsmith.models import job
-from tfsmith.models.compare import Array, Comparison, compare, is_blank
+from tfsmith.models.compare import Array, Comparison, compare, is_blank, tolerance_for
 from tfsmith.models.job import Port
 from tfsmith.models.seeded import STYLES, Style, seeded_input
-from tfsmith.models.worker.graph import Graph
+from tfsmith.models.worker.graph import Graph, type_of
 from tfsmith.models.worker.original import Run
 
 Tensors = dict[str, Array]
 
 _REJECTIONS = (tf.errors.OpError, ValueError)
 _RANDOM = re.compile(r"Random(?!Dataset).*|.*TruncatedNormal|Multinomial")
+_MOVES = re.compile("Identity|Reshape|Transpose|Enter|Switch")
 _VOCABULARY_SIZE = 8
 
 
@@ -33,6 +34,8 @@ class Reference:
     unstable: list[str] = field(default_factory=list)
     """Outputs that differ between two runs on the same inputs."""
     rejected: str | None = None
+    precision: str | None = None
+    """`float16` or `bfloat16`, if the model computes in it."""
 
     def is_telling(self, tolerance: float) -> bool:
         values = (value for _, outputs in self.cases for value in outputs.values())
@@ -67,7 +70,9 @@ class Reference:
 def take_reference(
     run: Run, inputs: Sequence[Port], samples: Tensors, graph: Graph, tolerance: float
 ) -> Reference:
-    """`graph` is the frozen one. It only hints at the strings that the model knows."""
+    """`graph` is the frozen one. It tells the precision, and strings that the model knows."""
+    precision = _half_precision(graph)
+    tolerance = tolerance_for(precision, tolerance)
     vocabulary = _vocabulary(graph)
     origin = "sample" if samples else "seeded"
     batches = [len(value) for value in samples.values() if value.ndim]
@@ -86,7 +91,7 @@ def take_reference(
     for style in _styles(graph) if len(samples) < len(inputs) else STYLES[:1]:
         try:
             fed = feeds(style)
-            reference = Reference(tf.__version__, origin, [(fed, run(fed))])
+            reference = Reference(tf.__version__, origin, [(fed, run(fed))], precision=precision)
         except _REJECTIONS as error:
             reasons.append(error)
             if isinstance(error, tf.errors.DeadlineExceededError):
@@ -167,6 +172,16 @@ def _styles(graph: Graph) -> Iterator[Style]:
         pixels = np.random.RandomState(0).randint(0, 256, (32, 32, 3)).astype(np.uint8)
         yield Style(strings=(tf.io.encode_png(pixels).numpy(),))
     yield from STYLES
+
+
+def _half_precision(graph: Graph) -> str | None:
+    """Weights that are only stored in such a type, and cast or gathered from it, do not count."""
+    types = {
+        type_of(node, "T").name
+        for node in graph.all_nodes()
+        if "T" in node.attr and node.attr["T"].type and not _MOVES.fullmatch(node.op)
+    }
+    return next((name for name in ("bfloat16", "float16") if name in types), None)
 
 
 def _vocabulary(graph: Graph) -> list[bytes]:

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from tfsmith.errors import TfsmithError, UsageError
 from tfsmith.models import job as files
-from tfsmith.models.compare import Array
+from tfsmith.models.compare import Array, tolerance_for
 from tfsmith.models.job import Job
 from tfsmith.models.seeded import match_samples
 from tfsmith.models.worker import fit
@@ -101,7 +101,13 @@ def _open(job: Job, folder: Path) -> None:
 
 def _finish(job: Job, folder: Path) -> None:
     reference = Reference.read(folder / files.CHECKS)
-    frozen, warnings = best_that_agrees(folder / files.FROZEN, reference, job.tolerance)
+    tolerance = tolerance_for(reference.precision, job.tolerance)
+    frozen, warnings = best_that_agrees(folder / files.FROZEN, reference, tolerance)
+    if tolerance > job.tolerance:
+        warnings.append(
+            f"it computes in {reference.precision}, so it is verified to {tolerance:g} of its "
+            "outputs' scale. On a CPU, the same model in float32 is more exact and usually faster."
+        )
     uses = fit.uses(frozen.graph)
     frozen.write(folder / files.GRAPH)
     result = files.read_json(folder / _OPENED)
@@ -112,7 +118,7 @@ def _finish(job: Job, folder: Path) -> None:
         "init": frozen.init,
         "uses": uses,
         "dtypes": fit.data_types(uses),
-        "warnings": warnings + _warnings(reference, job.tolerance),
+        "warnings": warnings + _warnings(reference, tolerance),
     }
     files.write_json(folder / files.RESULT, result)
 
