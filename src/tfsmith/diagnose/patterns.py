@@ -20,9 +20,10 @@ _HOLES = {
 _HOLE = re.compile(r"\{([a-z_]+):([a-z]+)\}")
 _CLASS = r"\[(?:\\.|[^\]\\])+\]"
 _QUANTIFIER = r"(?:[?*+]|\{[\d,]+\})"
-_PLAIN = rf"(?:[^\\\[(){{|.^$?*+]|\\[^\w])(?!{_QUANTIFIER})"
+_PLAIN = r"[^\\\[(){|.^$?*+]+|\\[^\w]"
 _TOKEN = re.compile(
-    rf"(?P<literal>(?:{_PLAIN})+)|(?P<lookaround>\(\?<?[=!])|(?P<group>\((?:\?P<\w+>|\?-?i?:)?)"
+    rf"(?P<literal>(?:{_PLAIN})+(?!{_QUANTIFIER}))"
+    rf"|(?P<lookaround>\(\?<?[=!])|(?P<group>\((?:\?P<\w+>|\?-?i?:)?)"
     rf"|(?P<branch>\|)|(?P<end>\){_QUANTIFIER}?)|{_CLASS}|\{{[\w:,]+\}}|\\.|."
 )
 
@@ -54,7 +55,7 @@ def compiled(pattern: str) -> re.Pattern[str]:
 @cache
 def anchors(pattern: str) -> tuple[bytes, ...]:
     """Texts of which every match holds one. Only lines that have one are given to the pattern."""
-    texts = rarest_anchors(pattern, lambda text: 0)
+    texts = _required(_TOKEN.finditer(pattern), _longest)
     if min(map(len, texts)) < SHORTEST_ANCHOR:
         raise ValueError(f"every match of {pattern!r} must hold {SHORTEST_ANCHOR} fixed characters")
     return texts
@@ -62,16 +63,22 @@ def anchors(pattern: str) -> tuple[bytes, ...]:
 
 def rarest_anchors(pattern: str, count: Callable[[bytes], int]) -> tuple[bytes, ...]:
     """Where a pattern offers a choice of anchors, those that `count` finds least often."""
-    return _required(_TOKEN.finditer(pattern), count)
-
-
-def _required(tokens: Iterator[re.Match[str]], count: Callable[[bytes], int]) -> tuple[bytes, ...]:
-    """The most telling literals of a group, one or more for each branch. Reads to its end."""
 
     def merit(texts: tuple[bytes, ...]) -> tuple[bool, int, int]:
         shortest = min(map(len, texts))
         return shortest >= SHORTEST_ANCHOR, -sum(map(count, texts)), shortest
 
+    return _required(_TOKEN.finditer(pattern), lambda choices: max(choices, key=merit))
+
+
+def _longest(choices: list[tuple[bytes, ...]]) -> tuple[bytes, ...]:
+    return max(choices, key=lambda texts: min(map(len, texts)))
+
+
+def _required(
+    tokens: Iterator[re.Match[str]], best: Callable[[list[tuple[bytes, ...]]], tuple[bytes, ...]]
+) -> tuple[bytes, ...]:
+    """The most telling literals of a group, one or more for each branch. Reads to its end."""
     finished: tuple[bytes, ...] = ()
     choices: list[tuple[bytes, ...]] = []
     for token in tokens:
@@ -79,14 +86,14 @@ def _required(tokens: Iterator[re.Match[str]], count: Callable[[bytes], int]) ->
             case "literal" if len(text := token[0].replace("\\", "")) >= SHORTEST_ANCHOR:
                 choices.append((text.encode().translate(SEARCHABLE),))
             case "group":
-                choices.append(_required(tokens, count))
+                choices.append(_required(tokens, best))
             case "lookaround":
-                _required(tokens, count)
+                _required(tokens, best)
             case "branch":
-                finished += max(choices, key=merit, default=_NOTHING)
+                finished += choices[0] if len(choices) == 1 else best(choices or [_NOTHING])
                 choices = []
             case "end" if token[0] not in (")", ")+"):
                 return _NOTHING
             case "end":
                 break
-    return finished + max(choices, key=merit, default=_NOTHING)
+    return finished + (choices[0] if len(choices) == 1 else best(choices or [_NOTHING]))

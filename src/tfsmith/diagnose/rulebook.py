@@ -15,8 +15,8 @@ from tfsmith.diagnose.patterns import Pattern, anchors
 DATA = Path(__file__).parent
 _WORDS = re.compile(r"<<([\w-]+)>>")
 
-Weight = Literal["root", "cause", "symptom", "guess", "hint", "warning"]
-"""From what explains all else to what counts only if nothing else failed. See docs/diagnose.md."""
+Weight = Literal["root", "cause", "symptom", "guess", "hint", "warning", "mention"]
+"""From what explains all else to what counts only if nothing else matched. See docs/diagnose.md."""
 
 
 def _anchored(pattern: str) -> str:
@@ -64,7 +64,7 @@ class _Topic(Record):
     rule: dict[str, Rule] = Field(default_factory=dict)
     sign: dict[str, Patterns] = Field(default_factory=dict)
     words: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    """Patterns that this file's rules share. `<<name>>` in a `match` stands for any of them."""
+    """Patterns that this file's rules share. `<<name>>` in a pattern stands for any of them."""
 
     @model_validator(mode="before")
     @classmethod
@@ -75,7 +75,8 @@ class _Topic(Record):
             return f"(?:{'|'.join(topic['words'][name[1]])})"
 
         for rule in topic.get("rule", {}).values():
-            rule["match"] = [_WORDS.sub(any_of, source) for source in rule.get("match", [])]
+            for key in rule.keys() & {"match", "about", "unless"}:
+                rule[key] = [_WORDS.sub(any_of, source) for source in rule[key]]
         return topic
 
 

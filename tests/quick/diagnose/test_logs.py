@@ -138,8 +138,8 @@ def test_a_message_is_found_across_blocks_and_in_a_huge_line(monkeypatch, filler
 
 def test_a_word_that_fills_a_large_log_is_passed_over_and_the_others_are_not():
     noise = "".join(f"from eigen/unsupported/Tensor:{line}\n" for line in range(10_000))
-    assert causes(f"{noise}GCC 4.4 is unsupported") == []
-    assert causes(f"{noise}GCC 4.4 is not supported") == ["compiler-version"]
+    assert causes(f"{noise}Python 2.7 is unsupported") == []
+    assert causes(f"{noise}Python 2.7 is not supported") == ["python-env"]
 
 
 def test_the_root_cause_comes_before_what_it_caused():
