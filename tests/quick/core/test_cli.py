@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tfsmith.cli import COMMANDS, main
+from tfsmith.cli.build import _largest
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -16,3 +17,11 @@ def test_bad_usage_exits_2_and_json_stays_one_document(capsys):
     printed = capsys.readouterr()
     assert "--no-such-option" in json.loads(printed.out)["error"]["message"]
     assert printed.err.startswith("error: ") and "Traceback" not in printed.err
+
+
+def test_a_long_list_of_sizes_is_cut_short_and_still_adds_up():
+    sizes = {f"kernel {number}": number for number in range(100)}
+    shown = _largest(sizes)
+    assert shown[0] == ("kernel 99", 99) and shown[-1][0].startswith("76 more")
+    assert sum(size for _, size in shown) == sum(sizes.values())
+    assert _largest({"small": 1, "large": 2}) == [("large", 2), ("small", 1)]

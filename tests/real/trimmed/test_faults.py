@@ -26,7 +26,6 @@ def linear(context):
 def small_bundle(trimmed_bundle, linear, tmp_path_factory):
     """Built after the shared bundle, and with a new key, so that it really runs Bazel."""
     out = tmp_path_factory.mktemp("small") / "bundle"
-    out.with_name("started").touch()
     tfsmith("build", linear, "--ops=Tanh", "--want=static", never_built(), "--out", out)
     return out
 
@@ -35,10 +34,18 @@ def never_built():
     return f"--bazel-flag=--tool_tag={uuid.uuid4()}"
 
 
-def test_a_later_model_reuses_the_runtime(small_bundle, context):
-    objects = context.cache.root.glob("workspaces/*-x86_64-2.17/src/bazel-bin/objects/session-*.o")
-    started = small_bundle.with_name("started").stat().st_mtime
-    assert max(path.stat().st_mtime for path in objects) < started
+def test_a_later_build_reuses_the_runtime(small_bundle, context, tmp_path):
+    def objects():
+        found = context.cache.root.glob("workspaces/*-x86_64-2.17/src/bazel-bin/objects/session-*")
+        return {path: path.stat().st_mtime_ns for path in found}
+
+    before = objects()
+    said = tfsmith("build", "--ops=Tanh", "--want=static", never_built(), "--out", tmp_path / "out")
+    assert "Compiling" in said.stderr
+    assert before and objects() == before
+
+
+def test_a_bundle_holds_only_what_was_asked_for(small_bundle):
     manifest = json.loads((small_bundle / "manifest.json").read_text())
     assert {"MatMul", "Tanh"} <= set(manifest["ops"]) and "Conv2D" not in manifest["ops"]
     assert not (small_bundle / "lib/libtensorflow.so").exists()
