@@ -71,6 +71,12 @@ def rarest_anchors(pattern: str, count: Callable[[bytes], int]) -> tuple[bytes, 
     return _required(_TOKEN.finditer(pattern), lambda choices: max(choices, key=merit))
 
 
+def literals(pattern: str) -> set[bytes]:
+    """All the fixed texts of a pattern, whether or not a match must hold them."""
+    texts = (token["literal"] or "" for token in _TOKEN.finditer(pattern))
+    return {text.replace("\\", "").encode().translate(SEARCHABLE) for text in texts}
+
+
 def _longest(choices: list[tuple[bytes, ...]]) -> tuple[bytes, ...]:
     return max(choices, key=lambda texts: min(map(len, texts)))
 

@@ -6,13 +6,15 @@ from functools import cache
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from tfsmith.diagnose.patterns import SEARCHABLE, Pattern, anchors, rarest_anchors
+from tfsmith.diagnose.patterns import SEARCHABLE, Pattern, anchors, literals, rarest_anchors
 from tfsmith.diagnose.reading import bare_line
 
 REACH = 1000
 """How many bytes a pattern sees on each side of its anchor. This keeps huge lines linear."""
 
 _SAMPLE_SLICES, _SLICE = 8, 4000
+_COMMON = 3
+"""A text that is this often in a sample is in about 100 lines of each megabyte."""
 # Where Bazel's messages start, in a paste that has lost its line ends.
 _MESSAGE_STARTS = (b" ERROR: /", b" ERROR: An error", b" WARNING: ", b" INFO: ")
 
@@ -22,18 +24,30 @@ def general_sieve(patterns: tuple[Pattern, ...]) -> "Sieve":
     return Sieve(patterns)
 
 
-class Sieve:
-    """With a `sample` of the log, it takes longer to make but lets fewer lines through."""
+def sample_of(block: bytes) -> bytes:
+    starts = range(0, len(block), len(block) // _SAMPLE_SLICES + 1)
+    return b"".join(block[start : start + _SLICE] for start in starts).translate(SEARCHABLE)
 
-    def __init__(self, patterns: Sequence[Pattern], sample: bytes = b"") -> None:
-        starts = range(0, len(sample), len(sample) // _SAMPLE_SLICES + 1)
-        slices = b"".join(sample[start : start + _SLICE] for start in starts)
-        count = cache(slices.translate(SEARCHABLE).count)
+
+class Sieve:
+    """With a `sample` of the log, it takes longer to make but lets fewer lines through.
+
+    `flood` is a sample of lines that came through in great numbers and have been tried. A pattern
+    whose anchors are common there is looked for by its other words, so it can miss a match.
+    """
+
+    def __init__(
+        self, patterns: Sequence[Pattern], sample: bytes = b"", flood: bytes = b""
+    ) -> None:
+        count = cache((sample + flood).count)
         groups: dict[bytes, list[int]] = defaultdict(list)
         for order, pattern in enumerate(patterns):
             chosen = anchors(pattern.source)
             if sample and any(map(count, chosen)):
                 chosen = rarest_anchors(pattern.source, count)
+            if any(count(anchor) and flood.count(anchor) >= _COMMON for anchor in chosen):
+                rare = (text for text in literals(pattern.source) if count(text) < _COMMON)
+                chosen = tuple(text for text in rare if len(text) > 1)
             for anchor in chosen:
                 if pattern.about and count(anchor) > 1:
                     continue  # A plain word that this log is full of says nothing about it.
@@ -50,10 +64,10 @@ class Sieve:
     ) -> Iterator[tuple[int, str, list[Pattern]]]:
         """Each new stretch of a line that holds anchors: its offset, text and patterns."""
         for start, end, present in self._stretches(block):
+            self.passed += 1
             if (stretch := block[start:end]) in seen:
                 continue
             seen.add(stretch)
-            self.passed += 1
             orders = sorted({order for index in present for order in self._groups[index]})
             yield start, bare_line(stretch), [self._patterns[order] for order in orders]
 

@@ -12,7 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tfsmith.cli import main
-from tfsmith.diagnose import diagnose_file, diagnose_stream, diagnose_text, explain_failure, reading
+from tfsmith.diagnose import (
+    diagnose_file,
+    diagnose_stream,
+    diagnose_text,
+    explain_failure,
+    reading,
+    sifting,
+)
 from tfsmith.errors import UsageError
 from tfsmith.text import printable
 
@@ -140,6 +147,33 @@ def test_a_word_that_fills_a_large_log_is_passed_over_and_the_others_are_not():
     noise = "".join(f"from eigen/unsupported/Tensor:{line}\n" for line in range(10_000))
     assert causes(f"{noise}Python 2.7 is unsupported") == []
     assert causes(f"{noise}Python 2.7 is not supported") == ["python-env"]
+
+
+def flood(lines):
+    return "".join(f"a.o: undefined reference to `f{line}()'\n" for line in range(lines))
+
+
+@pytest.mark.parametrize(
+    ("late", "after", "cause"),
+    [
+        (KILLED, 30_000, "out-of-memory"),
+        ("a.o: undefined reference to `pthread_create'", 30_000, "missing-link-library"),
+        ("a.o: undefined reference to `tsl::F[abi:cxx11]()'", 30_000, "cxx-abi"),
+        ("a.o: undefined reference to `logf'", 100, "missing-link-library"),
+    ],
+)
+def test_a_cause_is_found_late_in_a_flood_of_errors(monkeypatch, late, after, cause):
+    monkeypatch.setattr(reading, "BLOCK", 300_000)
+    finding = diagnose(f"{flood(30_000)}{late}\n{flood(after)}")[0]
+    assert (finding.cause, finding.line) == (cause, 30_001)
+
+
+def test_a_flood_of_errors_is_not_matched_line_by_line(monkeypatch):
+    matched = []
+    monkeypatch.setattr(reading, "BLOCK", 300_000)
+    monkeypatch.setattr(sifting, "bare_line", lambda line: matched.append(line) or line.decode())
+    assert causes(flood(200_000)) == ["missing-link-library"]
+    assert len(matched) < 20_000
 
 
 def test_the_root_cause_comes_before_what_it_caused():
