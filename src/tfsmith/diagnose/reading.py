@@ -54,6 +54,8 @@ _DECORATION = re.compile(
     re.VERBOSE,
 )
 _BOLD = re.compile(rb"(?<![*/])\*\*(?![*/])")
+# UTF-16 from a Windows tool, once something has turned its zero bytes into spaces.
+_SPACED_OUT = re.compile(rb"(?<!\S)(?:[A-Za-z] ){6}(?:[^\n] ){10,}[^\n]?")
 _TERMINAL_WIDTHS = (80, 100, 120)
 _CHINESE_IN_GBK = re.compile(rb"(?:[\xa1-\xf7][\xa1-\xfe]){2}|\xa1[\xae-\xb1]")
 
@@ -72,7 +74,8 @@ def read_blocks(stream: BinaryIO, name: str) -> Iterator[bytes]:
     if b"\n" not in first:  # Then carriage returns end lines, and redraw nothing.
         chunks = (chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") for chunk in chunks)
     if len(first) < BLOCK // 16:
-        return iter([_unwrapped(_BOLD.sub(b"", _cleaned(b"".join(chunks))))])
+        paste = _SPACED_OUT.sub(lambda text: text[0][::2], _cleaned(b"".join(chunks)))
+        return iter([_unwrapped(_BOLD.sub(b"", paste))])
     return map(_cleaned, _whole_lines(chunks))
 
 
