@@ -28,6 +28,20 @@ def test_a_batch_size_that_was_never_verified(trimmed_bundle, tmp_path):
     assert found == {"y": [[1.5, 1.5], [3.5, 3.5], [5.5, 5.5]]}
 
 
+def test_work_that_threads_share_gives_what_one_thread_gives(trimmed_bundle, tmp_path):
+    """Attention runs in TensorFlow's own kernels, whose parallel loop is ours."""
+    command = [trimmed_bundle / "bin/tf-run", trimmed_bundle / "models/attention.pb"]
+    random = np.random.default_rng(1)
+    for name, steps in (("query", 307), ("memory", 5)):
+        np.save(tmp_path / f"{name}.npy", random.normal(size=(101, steps, 8)).astype(np.float32))
+        command += ["--input", f"{name}={tmp_path / name}.npy"]
+    for threads in "125":
+        subprocess.run([*command, "--threads", threads, "--out", tmp_path / threads], check=True)
+    alone, *shared = (np.load(tmp_path / threads / "mixed.npy") for threads in "125")
+    for found in shared:
+        np.testing.assert_allclose(found, alone, rtol=1e-5, atol=1e-5)
+
+
 def test_a_table_needs_no_asset_file(trimmed_bundle, tmp_path):
     found = run(trimmed_bundle, "vocabulary", [["two", "四", "", "zero"]], tmp_path)
     assert found["ids"] == [[2, 4, 5, 0]]

@@ -13,6 +13,11 @@ namespace {
 
 std::mt19937 generator(1);
 
+struct Pool {
+  void Schedule(std::function<void()> work) { threads.emplace_back(work); }
+  std::vector<std::thread> threads;
+};
+
 int64_t Between(int64_t low, int64_t high) { return low + generator() % (high - low + 1); }
 bool OneIn(int chances) { return generator() % chances == 0; }
 
@@ -106,8 +111,8 @@ int64_t Check(int index) {
   if (OneIn(2)) output.residual = OneIn(2) ? residual.data() : result.data();
   if (OneIn(3)) output.clamp = {0, 6};
 
-  std::vector<std::thread> helpers;
-  const Workers workers(Between(1, 3), [&](auto work) { helpers.emplace_back(work); });
+  Pool pool;
+  const Workers workers(Between(1, 3), &pool);
   const PackedMatrix packed = Pack(filter, shape.rows(), columns);
   if (shape.depthwise) {
     ConvolveDepthwise(images, packed, output, workers);
@@ -115,7 +120,7 @@ int64_t Check(int index) {
     Convolve(images, packed.Split(shape.groups).data(), shape.groups, output, workers);
   }
   const std::vector<float> on_return = result;
-  for (std::thread& helper : helpers) helper.join();
+  for (std::thread& helper : pool.threads) helper.join();
 
   for (int64_t at = 0; at < count + kPanelColumns; ++at) {
     float expected = kGuard;

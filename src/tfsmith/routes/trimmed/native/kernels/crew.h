@@ -13,12 +13,15 @@ namespace tfsmith {
 
 // A helper may get a loop after its owner has returned. It then finds no task to claim.
 struct Loop {
-  Loop(int64_t tasks, const std::function<void(int64_t)>* task) : tasks(tasks), task(task) {}
+  Loop(const void* pool, int64_t tasks, const std::function<void(int64_t)>* task)
+      : pool(pool), tasks(tasks), task(task) {}
 
   void Work() {
     for (int64_t index; (index = claimed++) < tasks; ++finished) (*task)(index);
   }
 
+  // Only this pool's threads may help: some kernels keep a buffer for each of them.
+  const void* const pool;
   const int64_t tasks;
   const std::function<void(int64_t)>* const task;
   std::atomic<int64_t> claimed{0}, finished{0};
@@ -36,28 +39,31 @@ class Crew {
   }
 
   void Offer(std::shared_ptr<Loop> loop, int helpers, const Schedule& schedule) {
+    const void* pool = loop->pool;
     std::atomic_store(&newest_, std::move(loop));
     ++offers_;
     for (int present = helpers_; present < helpers;) {
       if (!helpers_.compare_exchange_weak(present, present + 1)) continue;
-      schedule([this] { Help(); });
+      schedule([this, pool] { Help(pool); });
       ++present;
     }
   }
 
  private:
   using Clock = std::chrono::steady_clock;
-  // Longer than the executor takes between two ops. TensorFlow's own kernels need the pool too.
+  // Longer than the executor takes between two ops. Eigen's matrix products need the pool too.
   static constexpr std::chrono::microseconds kPatience{150};
   // However busy other sessions are, a pool gets its thread back.
   static constexpr std::chrono::milliseconds kShift{100};
 
-  void Help() {
+  void Help(const void* pool) {
     const auto end_of_shift = Clock::now() + kShift;
     uint64_t seen;
     do {
       seen = offers_;
-      std::atomic_load(&newest_)->Work();
+      const std::shared_ptr<Loop> loop = std::atomic_load(&newest_);
+      if (loop->pool != pool) break;
+      loop->Work();
       const auto deadline = Clock::now() + kPatience;
       while (offers_ == seen && Clock::now() < deadline) std::this_thread::yield();
     } while (offers_ != seen && Clock::now() < end_of_shift);

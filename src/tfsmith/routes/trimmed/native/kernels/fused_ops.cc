@@ -20,9 +20,7 @@ using tf::errors::InvalidArgument;
 
 Workers IntraOpWorkers(tf::OpKernelContext* context) {
   const auto* threads = context->device()->tensorflow_cpu_worker_threads();
-  return Workers(threads->num_threads, [pool = threads->workers](std::function<void()> work) {
-    pool->Schedule(std::move(work));
-  });
+  return Workers(threads->num_threads, threads->workers->AsEigenThreadPool());
 }
 
 // Where `tensor` holds the `row`th row of `shape`, to which it is broadcast.

@@ -13,13 +13,14 @@
 namespace tfsmith {
 
 // The caller works too, and tasks are claimed one by one. So a helper that wakes late costs
-// nothing, where TensorFlow's Shard would put the caller to sleep until it had done its share.
+// nothing, where Eigen's own loop would put the caller to sleep until it had done its share.
 class Workers {
  public:
-  using Schedule = Crew::Schedule;
-
-  Workers() = default;
-  Workers(int threads, Schedule schedule) : threads_(threads), schedule_(std::move(schedule)) {}
+  template <class Pool>
+  Workers(int threads, Pool* pool)
+      : threads_(threads),
+        pool_(pool),
+        schedule_([pool](std::function<void()> work) { pool->Schedule(std::move(work)); }) {}
 
   // How many tasks to cut this many multiply-adds into: several for each thread, to even out
   // their speeds, but none so small that waking a thread would take longer.
@@ -30,7 +31,7 @@ class Workers {
   }
 
   void Run(int64_t tasks, const std::function<void(int64_t)>& task) const {
-    const auto loop = std::make_shared<Loop>(tasks, &task);
+    const auto loop = std::make_shared<Loop>(pool_, tasks, &task);
     if (const int helpers = std::min<int64_t>(threads_, tasks) - 1; helpers > 0) {
       Crew::Get().Offer(loop, helpers, schedule_);
     }
@@ -39,8 +40,9 @@ class Workers {
   }
 
  private:
-  int threads_ = 1;
-  Schedule schedule_;
+  int threads_;
+  const void* pool_;
+  Crew::Schedule schedule_;
 };
 
 // The `index`th of `parts` nearly equal runs that make up 0..total.
