@@ -76,14 +76,15 @@ def _folder(path: Path) -> ModelFile:
         _check_variables(path / "variables")
         return ModelFile(path, _folder_name(path), found)
     children = sorted(path.iterdir())
-    if versions := [child for child in children if child.name.isdecimal() and _graph_file(child)]:
+    if versions := _versions(path):
         return _folder(max(versions, key=lambda child: int(child.name)))
     if (path / "config.json").is_file() and (metadata := path / "metadata.json").is_file():
         try:
             return ModelFile(path, _folder_name(path), keras_format(metadata.read_bytes()))
         except ValueError as error:
             raise damaged(metadata, "a Keras model's description") from error
-    inside = [c for c in children if c.suffix.lower() in _MODEL_SUFFIXES or _graph_file(c)]
+    inside = [child for child in children if _graph_file(child) or _versions(child)]
+    inside += [child for child in children if child.suffix.lower() in _MODEL_SUFFIXES]
     if inside:
         hint = "Give one of: " + ", ".join(map(str, inside[:5]))
     elif any(child.suffix == ".index" or child.name == "checkpoint" for child in children):
@@ -95,6 +96,10 @@ def _folder(path: Path) -> ModelFile:
 
 def _graph_file(folder: Path) -> Path | None:
     return next((folder / name for name in _GRAPH_FILES if (folder / name).is_file()), None)
+
+
+def _versions(folder: Path) -> list[Path]:
+    return [each for each in folder.glob("[0-9]*") if each.name.isdecimal() and _graph_file(each)]
 
 
 def _folder_name(path: Path) -> str:

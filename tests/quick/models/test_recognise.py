@@ -158,6 +158,8 @@ def test_paths_that_hold_no_model(tmp_path):
     assert "holds a checkpoint" in refusal(tmp_path)
     assert "is a checkpoint" in refusal(tmp_path / "ckpt-3")
     assert str(write(tmp_path / "frozen.pb", graph())) in refusal(tmp_path)
+    write(tmp_path / "served/1/saved_model.pb", saved_model())
+    assert f"Give one of: {tmp_path / 'served'}, " in refusal(tmp_path)
     os.mkfifo(tmp_path / "pipe")
     assert "neither a file nor a folder" in refusal(tmp_path / "pipe")
 

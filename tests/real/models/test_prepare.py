@@ -70,6 +70,8 @@ def test_the_zoo_prepares_in_full_with_its_batch_size_open(context, models):
         ("branches", "AssignVariableOp Switch", "If"),
         ("stateful", "AssignVariableOp", "While"),
         ("ageless", "MatMul", ""),
+        ("looping", "LoopCond MatMul", ""),
+        ("cache", "TensorStridedSliceUpdate", "XlaDynamicUpdateSlice"),
         ("tagger", "Conv2D", "LoopCond"),
         ("counter", "VarHandleOp", ""),
         ("stored_in_half", "MatMul", "Cast"),
@@ -79,6 +81,11 @@ def test_what_is_left_of_the_graph(models, name, present, absent):
     assert set(present.split()) <= ops(models[name])
     assert not set(absent.split()) & ops(models[name])
     assert not models[name].warnings
+
+
+def test_loops_do_not_copy_the_weights(models):
+    one_weight = 64 * 64 * 4
+    assert 2 * one_weight < models["looping"].graph.stat().st_size < 3 * one_weight
 
 
 def test_signatures_keep_the_users_names(models):

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 from tensorflow import keras
+from tensorflow.compiler.tf2xla.python import xla
 
 layers = keras.layers
 v1 = tf.compat.v1
@@ -134,6 +135,26 @@ with tempfile.TemporaryDirectory() as scratch:
     Path(scratch, "note.txt").write_text("from the asset")
     note = tf.saved_model.Asset(str(Path(scratch, "note.txt")))
     export("nested", [rows, table, note], X, serving_default=nested)
+
+# One weight outside a loop, in it and in an inner one, and another that only a loop reads.
+shared, private = tf.Variable(random(64, 64) / 8), tf.Variable(random(64, 64) / 8)
+
+
+def repeat(step, x):
+    return tf.while_loop(lambda i, _: i < 2, lambda i, y: (i + 1, step(y)), (0, x))[1]
+
+
+def looping(x):
+    return repeat(lambda y: repeat(lambda z: z @ shared, y @ shared) @ private, x @ shared)
+
+
+export("looping", [shared, private], tf.TensorSpec([None, 64]), serving_default=looping)
+
+# As text generators write their caches. The corner can lie outside, and is then moved in.
+with frozen("cache", [None, 6]) as x:
+    corner = tf.cast(x[0, :2] * 8, tf.int32)
+    tf.identity(xla.dynamic_update_slice(x, -x[:1, :3], corner), name="y")
+    tf.identity(xla.dynamic_update_slice(x, -x[:1, :3], -corner), name="z")
 
 # Keras layers with state of their own, under names that an export would respell.
 text = keras.Input([1], dtype=tf.string, name="Raw-Text")

@@ -7,7 +7,7 @@ import tensorflow as tf
 from tensorflow.python.framework import kernels
 
 from tfsmith.errors import UsageError
-from tfsmith.models.worker.graph import Graph, Node, op_def
+from tfsmith.models.worker.graph import Graph, Node, data_inputs, op_def, rewrite, type_of
 
 _FIRST_REFERENCE_TYPE = 100
 # Newer attributes that change no result on a CPU: they are for gradients, XLA and debuggers.
@@ -59,6 +59,27 @@ def add_defaults(graph: Graph) -> None:
         for attribute in definition.attr:
             if attribute.HasField("default_value") and attribute.name not in node.attr:
                 node.attr[attribute.name].CopyFrom(attribute.default_value)
+
+
+def replace_xla_ops(graph: Graph) -> None:
+    """Text generators keep their caches with an op whose only kernel is XLA's."""
+    for node in graph.with_op("XlaDynamicUpdateSlice"):
+        _update_slice_without_xla(graph, node)
+
+
+def _update_slice_without_xla(graph: Graph, node: Node) -> None:
+    whole, part, corner = data_inputs(node)
+    dtype, index = type_of(node, "T"), type_of(node, "Tindices")
+
+    def step(op: str, *inputs: str, **types: Any) -> str:
+        return str(graph.add(f"{node.name}/{op}", op, inputs, **(types or {"T": index})).name)
+
+    sizes, part_sizes = (step("Shape", each, T=dtype, out_type=index) for each in (whole, part))
+    # XLA moves the corner so that the part fits.
+    start = step("Minimum", corner, step("Sub", sizes, part_sizes))
+    start = step("Maximum", start, step("ZerosLike", corner))
+    inputs = [whole, start, step("AddV2", start, part_sizes), step("OnesLike", corner), part]
+    rewrite(node, "TensorStridedSliceUpdate", inputs, T=dtype, Index=index)
 
 
 def uses(graph: Graph) -> list[dict[str, Any]]:

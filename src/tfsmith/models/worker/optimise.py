@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tfsmith.errors import UsageError
 from tfsmith.models.compare import Array, Comparison
-from tfsmith.models.worker import fit, grappler, products, tidy, weights
+from tfsmith.models.worker import fit, grappler, loops, products, tidy, weights
 from tfsmith.models.worker.canonical import canonicalise
 from tfsmith.models.worker.frozen import Frozen
 from tfsmith.models.worker.original import new_session, run_session
@@ -50,9 +50,11 @@ def best_that_agrees(
         frozen = Frozen.read(path)
         frozen.graph.producer = min(frozen.graph.producer, tf.version.GRAPH_DEF_VERSION)
         fit.refuse_unknown(frozen.graph, opening=False)
+        fit.replace_xla_ops(frozen.graph)
         fit.add_defaults(frozen.graph)
         try:
             optimise(frozen)
+            loops.drop_copies(frozen)
             tidy.strip_annotations(frozen.graph)
             fit.add_defaults(frozen.graph)
             canonicalise(frozen)
