@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-LEAST_TOLERANCES = {"float16": 5e-3, "bfloat16": 4e-2}
+_LEAST_TOLERANCES = {"float16": 5e-3, "bfloat16": 4e-2}
 """Five steps of each type. One step of float16 is already ten times the default tolerance."""
 # Fewer equal values than this are no sign that a model ignores its weights.
 _FLAT_SIZE = 8
@@ -35,7 +35,7 @@ def compare(expected: Array, actual: Array, tolerance: float) -> Comparison:
 
 def tolerance_for(precision: str | None, tolerance: float) -> float:
     """The limit for a model that computes in `precision`, whatever type its outputs have."""
-    return max(tolerance, LEAST_TOLERANCES.get(precision or "", 0))
+    return max(tolerance, _LEAST_TOLERANCES.get(precision or "", 0))
 
 
 def _compare_exactly(expected: Array, actual: Array, wrong: Array) -> Comparison:
@@ -53,8 +53,7 @@ def _compare_floats(expected: Array, actual: Array, tolerance: float) -> Compari
     same = (expected == actual) | (np.isnan(expected) & np.isnan(actual))
     if np.any(~finite & ~same):
         return _compare_exactly(expected, actual, ~finite & ~same)
-    if expected.dtype == np.float16:
-        tolerance = max(tolerance, LEAST_TOLERANCES["float16"])
+    tolerance = tolerance_for(expected.dtype.name, tolerance)
     wide = np.promote_types(expected.dtype, np.float64)
     wanted, found = expected[finite].astype(wide), actual[finite].astype(wide)
     scale = float(np.abs(wanted).max(initial=0))
