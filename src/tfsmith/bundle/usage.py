@@ -31,7 +31,7 @@ def next_steps(out: Path, manifest: Manifest) -> list[str]:
         lines.append(f"Run it:  {quoted('bin/tf-run')} {quoted(model.file)} {options} --out DIR")
     if "lib/pkgconfig/tensorflow.pc" in manifest.files:
         lines.append(f"C:       tfsmith init c {quoted()} DIR")
-    if "lib/pkgconfig/tensorflow_cc.pc" in manifest.files:
+    if manifest.files.keys() & {"lib/pkgconfig/tensorflow.pc", "lib/pkgconfig/tensorflow_cc.pc"}:
         lines.append(f"C++:     tfsmith init cpp {quoted()} DIR")
     if "go/go.mod" in manifest.files:
         module = str(out / "go")

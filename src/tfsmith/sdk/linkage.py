@@ -1,11 +1,15 @@
 """The pkg-config and CMake files, which describe whichever libraries a route left in `lib`."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from tfsmith import native
 from tfsmith.base.templates import render
 
 _TEMPLATES = Path(__file__).parent / "templates"
+
+MODEL_HEADER = "tfsmith/model.h"
 
 SYSTEM_LIBRARIES = ("m", "pthread", "dl", "rt")
 """All that an archive needs beside itself."""
@@ -43,6 +47,13 @@ class Libraries:
         )
 
 
+def install_model_header(include: Path) -> None:
+    folder = (include / MODEL_HEADER).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in (native.FOLDER / "model").glob("*.h"):
+        shutil.copyfile(path, folder / path.name)
+
+
 def write_build_files(bundle: Path, version: str, cxx: CxxInterface | None = None) -> None:
     """Call this once the libraries are in `lib`. `cxx` is given when the C++ API is wanted."""
     libraries = Libraries.of(bundle)
@@ -50,6 +61,7 @@ def write_build_files(bundle: Path, version: str, cxx: CxxInterface | None = Non
     names += ["cmake/TensorFlow/TensorFlowConfigVersion.cmake"]
     if libraries.static or libraries.shared:
         names.append("pkgconfig/tensorflow.pc")
+        install_model_header(bundle / "include")
     if libraries.static and libraries.shared:
         names.append("pkgconfig/tensorflow_libdir.pc")
         link = bundle / "lib/static" / libraries.static

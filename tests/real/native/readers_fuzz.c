@@ -46,11 +46,12 @@ static void try_npy(Bytes file) {
 }
 
 static void try_signature(Bytes file) {
-  const ModelFile model = {file, "model"};
+  const ModelFile model = {"model", {file.data, file.size}, false};
   for (int describe = 0; describe < 2; ++describe) {
     const Signature signature = signature_read(&model, describe);
     assert(signature.outputs.count > 0);
     report_signature(&signature);
+    tfsmith_close(signature.model);
   }
 }
 

@@ -11,7 +11,7 @@ from support.graphs import graph, node, placeholder, signature, type_attribute
 
 from tfsmith.base import process
 
-UNDER_TEST = "fail file model_file npy_parse npy_read npy_write outline report signature types"
+UNDER_TEST = "fail file model_file npy_parse npy_read npy_write report signature types"
 # For a longer search, multiply the trials: TFSMITH_FUZZ_EFFORT=100.
 EFFORT = int(os.environ.get("TFSMITH_FUZZ_EFFORT", "1"))
 

@@ -306,6 +306,16 @@ def test_repeat_reports_latency(tf_run):
     assert report["min_ms"] <= report["median_ms"] <= report["p90_ms"] <= report["max_ms"]
 
 
+def test_profile_counts_the_calls_of_each_op(tf_run):
+    sums = (node("a", "AddV2", "x", "x", T=FLOAT), node("b", "AddV2", "a", "x", T=FLOAT))
+    model = graph(placeholder("x"), *sums)
+    report = json.loads(tf_run.succeeds(model, "--input=x.npy", "--profile"))
+    assert report["runs"] == 10
+    assert {each["op"]: each["calls"] for each in report["profile"]}["AddV2"] == 2
+    times = [each["ms"] for each in report["profile"]]
+    assert times == sorted(times, reverse=True)
+
+
 def test_describe_agrees_with_the_manifest(tf_run, trimmed_bundle):
     models = json.loads((trimmed_bundle / "manifest.json").read_text())["models"]
     assert models
@@ -313,5 +323,4 @@ def test_describe_agrees_with_the_manifest(tf_run, trimmed_bundle):
         content = (trimmed_bundle / model["file"]).read_bytes()
         described = json.loads(tf_run.succeeds(content, "--describe"))
         assert (described["inputs"], described["init"]) == (model["inputs"], model.get("init"))
-        for found, listed in zip(described["outputs"], model["outputs"], strict=True):
-            assert found | {"shape": None} == listed | {"shape": None}
+        assert described["outputs"] == model["outputs"]

@@ -1,5 +1,6 @@
 """A graph that stands alone, with its signature, which it carries in a node of its own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import tensorflow as tf
 
 from tfsmith.base.errors import UsageError
 from tfsmith.base.files import replacing
-from tfsmith.models.job import MAX_GRAPH_BYTES
+from tfsmith.models.job import MAX_GRAPH_BYTES, Port
 from tfsmith.models.worker import store
 from tfsmith.models.worker.graph import Graph, node_of
 
@@ -32,8 +33,9 @@ class Frozen:
     def prune(self) -> None:
         self.graph.prune(self.roots)
 
-    def write(self, path: Path, *, with_weights: bool) -> None:
-        self.graph.add(
+    def write(self, path: Path, *, with_weights: bool, outputs: Sequence[Port] = ()) -> None:
+        """`outputs` spare a reader the import of the whole graph, to learn their types."""
+        node = self.graph.add(
             SIGNATURE,
             "NoOp",
             _format=_FORMAT,
@@ -43,6 +45,9 @@ class Frozen:
             _output_tensors=list(self.outputs.values()),
             **({"_init": self.init} if self.init else {}),
         )
+        for port in sorted(outputs, key=lambda port: list(self.outputs).index(port.name)):
+            node.attr["_output_types"].list.type.append(tf.as_dtype(port.dtype).as_datatype_enum)
+            node.attr["_output_sizes"].list.shape.append(tf.TensorShape(port.shape).as_proto())
         message = self.graph.to_proto().SerializeToString(deterministic=True)
         if store.size_with_weights(message) > MAX_GRAPH_BYTES:
             raise UsageError(

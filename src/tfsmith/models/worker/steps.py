@@ -131,8 +131,9 @@ def _finish(job: Job, folder: Path, journal: Journal) -> None:
             "outputs' scale. On a CPU, the same model in float32 is more exact and usually faster."
         )
     uses = fit.uses(frozen.graph)
-    frozen.write(folder / files.GRAPH, with_weights=True)
     result = {"signatures": [], **journal.notes, **files.read_json(folder / _OPENED)}
+    outputs = [files.Port(**port) for port in result["outputs"]]
+    frozen.write(folder / files.GRAPH, with_weights=True, outputs=outputs)
     # Optimising removes some, such as an op on constants. The notes have the ways past the rest.
     remaining = {each.op: asdict(each.problem) for each in left_out(frozen.graph)}
     for side, tensors in (("inputs", frozen.inputs), ("outputs", frozen.outputs)):

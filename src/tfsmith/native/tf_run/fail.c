@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+const char* program_name = "tf-run";
 char* const* files_to_remove;
 
 static _Noreturn void leave(int status) {
@@ -20,14 +21,15 @@ void out_of_memory(void) {
   while (atomic_flag_test_and_set(&reported)) pause();  // Another thread is ending the process.
 
   // On a stream with no buffer, fprintf takes kilobytes of a stack that may be unable to grow.
-  char message[160] = "tf-run: out of memory. Try a smaller input, or fewer --threads.\n";
+  char message[160] = ": out of memory. Try a smaller input, or fewer --threads.\n";
   struct rlimit limit;
   if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
     snprintf(message, sizeof message,
-             "tf-run: out of memory, under a limit of %llu kB. Raise `ulimit -v`, or try a "
+             ": out of memory, under a limit of %llu kB. Raise `ulimit -v`, or try a "
              "smaller input or fewer --threads.\n",
              (unsigned long long)limit.rlim_cur / 1024);
   }
+  fputs(program_name, stderr);
   fputs(message, stderr);
   leave(EXIT_FAILED);
 }
@@ -39,7 +41,7 @@ void fail(int status, const char* format, ...) {
   if (vasprintf(&message, format, arguments) < 0) out_of_memory();
   va_end(arguments);
 
-  fputs("tf-run: ", stderr);
+  fprintf(stderr, "%s: ", program_name);
   // Names come from the model, and must not be able to drive a terminal.
   for (const unsigned char* c = (const unsigned char*)message; *c; ++c) {
     const int is_control = (*c < ' ' && *c != '\n' && *c != '\t') || *c == 0x7f;

@@ -8,7 +8,9 @@ enum { EXIT_FAILED = 1, EXIT_BAD_INPUT = 2 };
 
 #define PRINTF_LIKE(at) __attribute__((format(printf, at, at + 1)))
 
-// Prints "tf-run: <message>" on standard error, with control bytes escaped, and exits.
+extern const char* program_name;
+
+// Prints "<program>: <message>" on standard error, with control bytes escaped, and exits.
 _Noreturn void fail(int status, const char* format, ...) PRINTF_LIKE(2);
 
 // Fails without allocating. Any thread may call it.

@@ -15,6 +15,8 @@
 #include "session.h"
 #include "tuning.h"
 
+enum { kMostTraced = 100 };
+
 static double now_in_milliseconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
@@ -35,10 +37,15 @@ static void run(const Options* options, const ModelFile* model, const Signature*
     milliseconds[index] = now_in_milliseconds() - start;
   }
   if (options->out) outputs_write(&signature->outputs, results, options->out);
-  if (options->repeat) report_latency(milliseconds[0], milliseconds + 1, options->repeat);
+  if (!options->repeat) return;
+  const int traced = options->repeat < kMostTraced ? options->repeat : kMostTraced;
+  const Profile profile =
+      options->profile ? profile_measure(session, inputs, traced) : (Profile){0};
+  report_latency(milliseconds[0], milliseconds + 1, options->repeat, &profile);
 }
 
 int main(int argc, char** argv) {
+  if (&tfsmith_own_model) program_name = tfsmith_own_model.name;
   const Options options = options_parse(argc, argv);
   // TensorFlow would log each error that we go on to report.
   setenv("TF_CPP_MIN_LOG_LEVEL", "3", /*overwrite=*/0);

@@ -1,18 +1,23 @@
-// The model's file, and what to say when it is not a model that this program can run.
+// The model's file, or the model that --embed linked into the program.
 #ifndef TFSMITH_TF_RUN_MODEL_FILE_H_
 #define TFSMITH_TF_RUN_MODEL_FILE_H_
 
-#include "file.h"
-#include "tensorflow/c/c_api.h"
+#include "native/model/model.h"
+
+// Its address is null in tf-run itself.
+extern const TfsmithEmbedded tfsmith_own_model __attribute__((weak, visibility("hidden")));
 
 typedef struct {
-  Bytes bytes;
-  const char* label;
+  const char* name;
+  TfsmithBytes bytes;
+  bool is_mapped;  // From a file, not read from a pipe.
 } ModelFile;
 
+// With null for `path`, the program's own.
 ModelFile model_file_load(const char* path);
+void model_file_release(const ModelFile* model);
 
-// Exits with an explanation unless `status`, from loading the model into TensorFlow, is TF_OK.
-void model_file_check(const ModelFile* model, const TF_Status* status);
+// Exits with the model's error.
+_Noreturn void model_fail(const TfsmithModel* model);
 
 #endif

@@ -5,14 +5,14 @@
 #include <stdlib.h>
 
 #include "fail.h"
-#include "tensorflow/c/c_api.h"
+#include "model_file.h"
 
-#define SEE_HELP " See tf-run --help."
+#define SEE_HELP " See --help."
 
-enum { kMostThreads = 1024, kMostRepeats = 10000000 };
+enum { kProfileRepeats = 10, kMostRepeats = 10000000 };
 
 static const char kHelp[] =
-    "Usage: tf-run MODEL.pb --input [NAME=]FILE.npy ... --out DIR [--threads N]\n"
+    "--input [NAME=]FILE.npy ... --out DIR [--threads N]\n"
     "\n"
     "Runs a frozen TensorFlow model, and writes DIR/<output name>.npy for each output.\n"
     "\n"
@@ -21,17 +21,27 @@ static const char kHelp[] =
     "  --threads N              Threads to compute with (default: one for each core)\n"
     "  --describe               Print the model's inputs and outputs as JSON, and run nothing\n"
     "  --repeat N               Run N more times and print the latency as JSON; --out is optional\n"
+    "  --profile                As --repeat, by default 10, and add each op's time to the JSON\n"
     "  --version                Print TensorFlow's version\n"
     "  --help                   Print this\n"
     "\n"
     "Exit status: 0 done; 1 the work failed; 2 bad input.\n";
 
 static const struct option kOptions[] = {
-    {"input", required_argument, NULL, 'i'},   {"out", required_argument, NULL, 'o'},
-    {"threads", required_argument, NULL, 't'}, {"repeat", required_argument, NULL, 'r'},
-    {"describe", no_argument, NULL, 'd'},      {"version", no_argument, NULL, 'v'},
-    {"help", no_argument, NULL, 'h'},          {0},
+    {"input", required_argument, NULL, 'i'},
+    {"out", required_argument, NULL, 'o'},
+    {"threads", required_argument, NULL, 't'},
+    {"repeat", required_argument, NULL, 'r'},
+    {"describe", no_argument, NULL, 'd'},
+    {"version", no_argument, NULL, 'v'},
+    {"help", no_argument, NULL, 'h'},
+    {"profile", no_argument, NULL, 'p'},
+    {0},
 };
+
+static const char* help(void) {
+  return text("Usage: %s %s%s", program_name, &tfsmith_own_model ? "" : "MODEL.pb ", kHelp);
+}
 
 static int parse_count(const char* option, const char* value, int most) {
   char* end;
@@ -43,7 +53,7 @@ static int parse_count(const char* option, const char* value, int most) {
 }
 
 static void set_model(Options* options, const char* path) {
-  if (options->model) {
+  if (options->model || &tfsmith_own_model) {
     fail(EXIT_BAD_INPUT, "unexpected argument '%s'. Each input needs its own --input." SEE_HELP,
          path);
   }
@@ -60,18 +70,22 @@ Options options_parse(int argc, char** argv) {
       case 1: set_model(&options, optarg); break;
       case 'i': *next_input++ = optarg; break;
       case 'o': options.out = optarg; break;
-      case 't': options.threads = parse_count("--threads", optarg, kMostThreads); break;
+      case 't': options.threads = parse_count("--threads", optarg, TFSMITH_MOST_THREADS); break;
       case 'r': options.repeat = parse_count("--repeat", optarg, kMostRepeats); break;
+      case 'p': options.profile = true; break;
       case 'd': options.describe = true; break;
-      case 'v': printf("tf-run, TensorFlow %s\n", TF_Version()); exit(0);
-      case 'h': fputs(kHelp, stdout); exit(0);
+      case 'v': printf("%s, TensorFlow %s\n", program_name, TF_Version()); exit(0);
+      case 'h': fputs(help(), stdout); exit(0);
       case ':': fail(EXIT_BAD_INPUT, "%s needs a value." SEE_HELP, argv[at]);
       default: fail(EXIT_BAD_INPUT, "unknown option %s." SEE_HELP, argv[at]);
     }
   }
   while (optind < argc) set_model(&options, argv[optind++]);
+  if (options.profile && !options.repeat) options.repeat = kProfileRepeats;
 
-  if (!options.model) fail(EXIT_BAD_INPUT, "no model is given.\n\n%s", kHelp);
+  if (!options.model && !&tfsmith_own_model) {
+    fail(EXIT_BAD_INPUT, "no model is given.\n\n%s", help());
+  }
   if (options.out ? !*options.out : !options.describe && !options.repeat) {
     fail(EXIT_BAD_INPUT, "say where the results go, with --out DIR." SEE_HELP);
   }

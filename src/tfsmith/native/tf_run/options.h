@@ -5,12 +5,12 @@
 #include <stdbool.h>
 
 typedef struct {
-  const char* model;
+  const char* model;    // Null in a program that has its own.
   const char** inputs;  // Ended by null.
   const char* out;      // Null only with --describe or --repeat.
   int threads;          // 0 if not given.
   int repeat;           // 0 if not given.
-  bool describe;
+  bool describe, profile;
 } Options;
 
 // Exits after --help and --version, and on a mistake.

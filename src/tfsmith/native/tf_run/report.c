@@ -41,11 +41,24 @@ static int compare(const void* left, const void* right) {
   return (a > b) - (a < b);
 }
 
-void report_latency(double first, double* milliseconds, int count) {
+static void print_profile(const Profile* profile) {
+  printf(", \"profile\": [");
+  for (size_t index = 0; index < profile->count; ++index) {
+    const OpTime* entry = &profile->items[index];
+    printf("%s\n  {", index ? "," : "");
+    print_member("op", entry->op);
+    printf(", \"calls\": %.10g, \"ms\": %.4f}", entry->calls, entry->milliseconds);
+  }
+  printf("\n]");
+}
+
+void report_latency(double first, double* milliseconds, int count, const Profile* profile) {
   qsort(milliseconds, (size_t)count, sizeof *milliseconds, compare);
   const double median = (milliseconds[(count - 1) / 2] + milliseconds[count / 2]) / 2;
   printf(
       "{\"runs\": %d, \"first_ms\": %.3f, \"min_ms\": %.3f, \"median_ms\": %.3f, "
-      "\"p90_ms\": %.3f, \"max_ms\": %.3f}\n",
+      "\"p90_ms\": %.3f, \"max_ms\": %.3f",
       count, first, milliseconds[0], median, milliseconds[count * 9 / 10], milliseconds[count - 1]);
+  if (profile->items) print_profile(profile);
+  printf("}\n");
 }

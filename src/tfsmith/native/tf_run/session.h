@@ -12,4 +12,7 @@ Session* session_open(const ModelFile* model, const Signature* signature, int th
 // One tensor for each output. They are valid until the next call.
 TF_Tensor* const* session_run(Session* session, TF_Tensor** inputs);
 
+// Runs the model, and returns a serialised RunMetadata with the time of each node.
+TF_Buffer* session_trace(Session* session, TF_Tensor** inputs);
+
 #endif

@@ -1,4 +1,4 @@
-// What a model takes and gives.
+// What a model takes and gives, in NumPy's terms.
 #ifndef TFSMITH_TF_RUN_SIGNATURE_H_
 #define TFSMITH_TF_RUN_SIGNATURE_H_
 
@@ -20,10 +20,11 @@ typedef struct {
 typedef struct {
   Ports inputs, outputs;
   const char* init;  // A node to run once before the first inference, or null.
+  TfsmithModel* model;
 } Signature;
 
-// From the signature node. Without one: placeholders in, and the nodes that nothing reads out.
-// The outputs' types and shapes cost an import of the whole graph, so they are read on request.
-Signature signature_read(const ModelFile* model, bool describe_outputs);
+// Where the file does not give its outputs' types and shapes, they cost an import of the whole
+// graph, so they are read on request.
+Signature signature_read(const ModelFile* file, bool describe_outputs);
 
 #endif

@@ -17,6 +17,9 @@ GENERATED = "generated"
 
 _BAZEL_FILES = Path(__file__).parent / "bazel"
 
+# The folder whose headers a family of our own files includes, if that is not `threads`.
+_USES = {"tf_run": "model"}
+
 # glibc's static libpthread must be linked whole, because libstdc++ refers to it only weakly.
 _FULLY_STATIC = ("-static", "-Wl,--whole-archive", "-lpthread", "-Wl,--no-whole-archive")
 _TOOL_FILES = (
@@ -124,7 +127,7 @@ class Workspace:
     def _rule(self, unit: Unit) -> dict[str, object]:
         top, family, *_ = unit.files[0].split("/")
         own_headers = (
-            sorted({*native.sources(f"{family}/*.h", "threads/*.h")})
+            sorted({*native.sources(f"{family}/*.h", f"{_USES.get(family, 'threads')}/*.h")})
             if top == "native" and family != "shims"
             else []
         )

@@ -8,7 +8,7 @@ from typing import Literal
 from tfsmith.base.errors import UsageError
 from tfsmith.base.templates import render
 from tfsmith.bundle.manifest import Manifest, TensorEntry, read_manifest
-from tfsmith.sdk.linkage import Libraries
+from tfsmith.sdk.linkage import MODEL_HEADER, Libraries, install_model_header
 from tfsmith.sdk.starter.sample import DATA_TYPES, Sample, identity_sample, model_sample, to_raw
 
 Language = Literal["c", "cpp", "go"]
@@ -34,7 +34,8 @@ def builds_graphs(manifest: Manifest, language: Language) -> bool:
 def create_project(language: Language, bundle: Path, folder: Path, model: str | None) -> None:
     """`tfsmith init`: check the request, then write the project into a new or empty folder."""
     manifest = read_manifest(bundle)
-    if language not in languages(bundle):
+    offered = languages(bundle)
+    if language not in offered and not (language == "cpp" and "c" in offered):
         raise UsageError(
             f"{bundle} was built without `{_PRODUCTS[language]}`",
             hint=f"Build it again with --want {','.join([*manifest.want, _PRODUCTS[language]])}.",
@@ -50,9 +51,15 @@ def write_project(
     language: Language, bundle: Path, manifest: Manifest, sample: Sample, folder: Path
 ) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    own_graph = builds_graphs(manifest, language)
+    has_cxx_api = "cpp" in languages(bundle)
+    uses_header = language == "c" or (language == "cpp" and not has_cxx_api)
+    own_graph = builds_graphs(manifest, language) and not uses_header
     suffix = {"c": "c", "cpp": "cc", "go": "go"}[language]
     program = f"{'graph' if own_graph else 'model'}.{suffix}"
+    if uses_header and language == "cpp":
+        program = "header.cc"
+    if uses_header and not (bundle / "include" / MODEL_HEADER).exists():  # An older bundle.
+        install_model_header(folder)
     shutil.copyfile(_TEMPLATES / language / program, folder / f"main.{suffix}")
     if not own_graph:
         _write_sample(sample, folder / ("sample.go" if language == "go" else "sample.h"))
@@ -70,6 +77,7 @@ def write_project(
             folder / "CMakeLists.txt",
             bundle=_cmake_literal(bundle),
             libraries=Libraries.of(bundle),
+            has_cxx_api=has_cxx_api,
         )
 
 
