@@ -49,6 +49,8 @@ class Binary:
     """The largest page that its segments can be mapped with."""
     stated_level: int = 0
     """The x86-64 level that it declares to the loader: 2 for x86-64-v2."""
+    trimmed: bool = False
+    """All of it comes from a trimmed build."""
     sections: list[tuple[str, Blob]] = field(default_factory=list)
     """Those that hold data."""
     code: Callable[[], Code] | None = None

@@ -41,6 +41,8 @@ def among(values: NDArray[Any], known: Addresses) -> NDArray[np.bool_]:
 class Region(NamedTuple):
     address: int
     content: Blob
+    optional: bool = False
+    """Its section's name says that it runs only on a CPU that has been asked."""
 
 
 class Memory:
@@ -56,7 +58,7 @@ class Memory:
         index = bisect_right(self._addresses, address) - 1
         if index < 0:
             return None
-        start, content = self.regions[index]
+        start, content, _ = self.regions[index]
         offset = address - start
         return content.part(offset, content.size - offset) if offset < content.size else None
 
@@ -105,6 +107,13 @@ class Code:
 
     def function_at(self, address: int) -> int:
         return int(self.bounds[max(int(self.bounds.searchsorted(address, "right")) - 1, 0)])
+
+    def is_optional(self, address: int) -> bool:
+        return any(0 <= address - start < content.size for start, content, _ in self.optional)
+
+    @cached_property
+    def optional(self) -> list[Region]:
+        return [region for region in self.text.regions if region.optional]
 
     def is_start(self, address: int) -> bool:
         return self.text.rest(address) is not None and self.function_at(address) == address

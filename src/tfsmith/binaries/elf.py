@@ -19,6 +19,7 @@ _VER_FLG_WEAK = 2
 _NT_GNU_PROPERTY, _X86_ISA_NEEDED = 5, 0xC0008002
 _SYSTEMS = {2: "netbsd", 6: "solaris", 9: "freebsd", 12: "openbsd"}
 _MAX_VERSIONS = 4096
+_OUR_PACKAGE = b'{"name":"tfsmith"}'  # The note that a trimmed build's links add.
 
 
 def read_linked(file: ElfFile) -> Binary:
@@ -59,6 +60,7 @@ def read_linked(file: ElfFile) -> Binary:
         version_needs=tuple(_version_needs(file, versions)),
         alignment=_alignment(file),
         stated_level=_stated_level(notes) if file.arch == "x86_64" else 0,
+        trimmed=any(owner == b"FDO" and data.startswith(_OUR_PACKAGE) for owner, _, data in notes),
         sections=file.data_sections(),
         code=partial(linked_code, file, is_program),
     )

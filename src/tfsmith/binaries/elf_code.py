@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tfsmith.binaries import elf_file as elf
 from tfsmith.binaries.blob import Blob
 from tfsmith.binaries.code import Addresses, Code, Destination, Memory, Region, addresses, among
-from tfsmith.binaries.elf_file import ElfFile
+from tfsmith.binaries.elf_file import OPTIONAL_FORMS, ElfFile
 
 # Relocation types, for x86-64 and for AArch64.
 _RELATIVE, _IRELATIVE, _POINTER, _GOT = (8, 1027), (37, 1032), (1, 257), (6, 7, 1025, 1026)
@@ -54,7 +54,7 @@ def linked_code(file: ElfFile, is_program: bool) -> Code:
 def _text_regions(file: ElfFile) -> Iterator[Region]:
     for section in file.sections:
         if section.flags & elf.SHF_EXECINSTR:
-            yield Region(section.address, file.content(section))
+            yield Region(section.address, file.content(section), section.name in OPTIONAL_FORMS)
     for segment in () if file.sections else file.of_type(elf.PT_LOAD):
         if segment.flags & _PF_X:
             yield Region(segment.address, file.content(segment))
@@ -94,7 +94,7 @@ class _Loader:
         ]
         if file.arch == "aarch64":  # Its code keeps addresses in pools among the instructions.
             self._constant += (
-                range(start, start + content.size) for start, content in _text_regions(file)
+                range(start, start + content.size) for start, content, _ in _text_regions(file)
             )
 
     def _tables(self) -> list[Blob]:

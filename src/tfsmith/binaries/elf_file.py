@@ -25,6 +25,9 @@ DT_INIT, DT_SONAME, DT_RPATH, DT_JMPREL, DT_RUNPATH = 12, 14, 15, 23, 29
 DT_INIT_ARRAY, DT_INIT_ARRAYSZ, DT_HASH, DT_GNU_HASH = 25, 27, 4, 0x6FFFFEF5
 DT_VERSYM, DT_FLAGS_1, DT_VERDEF, DT_VERNEED = 0x6FFFFFF0, 0x6FFFFFFB, 0x6FFFFFFC, 0x6FFFFFFE
 
+OPTIONAL_FORMS = ("tfsmith_avx2", "tfsmith_avx512")
+"""The sections of the kernels that a trimmed runtime chooses by the CPU."""
+
 _MACHINES = {
     3: "i386",
     8: "mips",

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tfsmith.binaries import elf_file as elf
 from tfsmith.binaries.binary import Binary, Symbols
 from tfsmith.binaries.code import Addresses, Destination, Fixup, Region, addresses
-from tfsmith.binaries.elf_file import ElfFile, Section
+from tfsmith.binaries.elf_file import OPTIONAL_FORMS, ElfFile, Section
 from tfsmith.binaries.objects import Resolve
 
 # R_X86_64_PC32, PLT32, GOTPCREL, GOTPCRELX and REX_GOTPCRELX.
@@ -45,7 +45,13 @@ class ElfObject:
         linkable = defined & (self._types != elf.STT_GNU_IFUNC)
         self.defined = dict(zip(table.names(linkable), self._where[linkable].tolist(), strict=True))
         self.summary = Binary(
-            "elf", "linux", file.arch, "object", symbols, sections=file.data_sections()
+            "elf",
+            "linux",
+            file.arch,
+            "object",
+            symbols,
+            sections=file.data_sections(),
+            trimmed=any(section.name in OPTIONAL_FORMS for section in file.sections),
         )
 
     def _symbol_sections(self) -> NDArray[Any]:
@@ -83,7 +89,8 @@ class ElfObject:
         wanted = elf.SHF_ALLOC | (elf.SHF_EXECINSTR if executable else 0)
         for section in self._file.sections:
             if section.flags & (elf.SHF_ALLOC | elf.SHF_EXECINSTR) == wanted:
-                yield Region(self.base + section.offset, self._file.content(section))
+                optional = section.name in OPTIONAL_FORMS
+                yield Region(self.base + section.offset, self._file.content(section), optional)
 
     def functions(self, *, public: bool) -> Addresses:
         chosen = (self._types == elf.STT_FUNC) & (self._homes != 0)

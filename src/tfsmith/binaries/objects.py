@@ -44,6 +44,7 @@ def combine(objects: Sequence[ObjectFile], kind: Kind) -> Binary:
             [name for part in parts for name in part.symbols.weak],
         ),
         macos=max(versions, key=lambda text: list(map(int, text.split("."))), default=None),
+        trimmed=all(part.trimmed for part in parts),
         sections=sections,
         code=partial(_link, objects, defined),
     )

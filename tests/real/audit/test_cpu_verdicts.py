@@ -83,6 +83,27 @@ def test_libraries_and_archives(x86, make, tmp_path, options, level):
     assert {verdict(path).level for path in paths} == {level}
 
 
+@pytest.mark.parametrize(
+    ("fault", "level"), [("NONE", "x86-64"), ("LEAK", "x86-64-v3"), ("CONSTRUCTOR", "x86-64-v3")]
+)
+def test_a_trimmed_runtime_needs_all_but_its_optional_forms(context, x86, make, fault, level):
+    member = make("forms.o", x86.cc, "forms.c", "-O2", "-fPIC", f"-D{fault}", "-c")
+    linking = (member, "-s", '-Wl,--package-metadata={"name":"tfsmith"}')
+    program, library = make("program", x86.cc, *linking), make("a.so", x86.cc, *linking, "-shared")
+    archive = member.with_suffix(".a")
+    subprocess.run([x86.tool("llvm-ar"), "rc", archive, member], check=True)
+    assert lowest_that_runs(context, x86, program) == level
+    for cpu in map(verdict, (program, library, archive)):
+        assert (cpu.level, cpu.confidence) == (level, "high")
+        assert "avx512f" in cpu.present
+
+
+def test_a_program_that_links_the_optional_forms_does_not_need_them(x86, make):
+    cpu = verdict(make("program", x86.cc, "forms.c", "-O2", "-s"))
+    assert cpu.level == "x86-64"
+    assert {"avx2", "avx512f"} <= set(cpu.present)
+
+
 @pytest.mark.parametrize("linking", ["-pie", "-static"])
 @pytest.mark.parametrize(
     ("flag", "level"),

@@ -28,7 +28,7 @@ def evenly(items: Sequence[T], count: int) -> list[T]:
 @dataclass(frozen=True)
 class Survey:
     masks: list[int]
-    """Of the functions read, in their order in the file."""
+    """Of the functions read, in their order in the file. Optional kernels are left out."""
     present: int
     complete: bool
 
@@ -76,14 +76,15 @@ def survey(functions: Functions, budget: int) -> Survey:
     """Read all the code, or if it is more than `budget` bytes an even sample of its functions."""
     code = functions.code
     complete = sum(region.content.size for region in code.text.regions) <= budget
-    if complete:
-        masks = [mask for start in code.bounds.tolist() for mask in _read(functions, start, budget)]
-        return Survey(masks, reduce(or_, masks, 0) & FEATURES, complete)
-    chosen = evenly(range(len(code.bounds)), max(budget // _SAMPLE_PIECE, _FEWEST_SAMPLES))
-    # Without a table of functions there are few to choose, and each may be read further.
-    each = max(_SAMPLE_PIECE, budget // 4 // len(chosen))
-    masks = [mask for at in chosen for mask in _read(functions, int(code.bounds[at]), each)]
-    rare = [mask for start in _landmarks(functions) for mask in _read(functions, start, 2 * _PIECE)]
+    chosen, each, landmarks = code.bounds.tolist(), budget, set[int]()
+    if not complete:
+        chosen = evenly(chosen, max(budget // _SAMPLE_PIECE, _FEWEST_SAMPLES))
+        # Without a table of functions there are few to choose, and each may be read further.
+        each, landmarks = max(_SAMPLE_PIECE, budget // 4 // len(chosen)), _landmarks(functions)
+    masks: list[int] = []
+    rare = [mask for start in landmarks for mask in _read(functions, start, 2 * _PIECE)]
+    for start in chosen:
+        (rare if code.is_optional(start) else masks).extend(_read(functions, start, each))
     return Survey(masks, reduce(or_, masks + rare, 0) & FEATURES, complete)
 
 

@@ -19,6 +19,7 @@ from tfsmith.audit.cpu.features import (
 from tfsmith.audit.cpu.functions import CPU_QUERY, MAX_FUNCTION, Functions
 from tfsmith.audit.cpu.guards import Guards, reads_any, variables_of
 from tfsmith.audit.cpu.survey import Survey, evenly, survey
+from tfsmith.audit.cpu.trimmed import read_trimmed
 from tfsmith.base.datafiles import Record
 from tfsmith.binaries.binary import Binary
 from tfsmith.binaries.code import addresses, among
@@ -48,8 +49,16 @@ Finding = tuple[int, Confidence, str]
 
 def judge(binary: Binary, functions: Functions, budget: int) -> CpuVerdict:
     """`budget` is the number of bytes of code to read for each kind of evidence."""
-    seen = survey(functions, budget)
-    required, confidence, reason = _go(binary) or _Analysis(binary, functions, seen, budget).run()
+    if binary.trimmed and (known := read_trimmed(functions, budget)):
+        needed, present = known
+        found: Finding = needed, "high", "it needs all but the kernels that it chooses by the CPU"
+    else:
+        seen = survey(functions, budget)
+        present, found = (
+            seen.present,
+            _go(binary) or _Analysis(binary, functions, seen, budget).run(),
+        )
+    required, confidence, reason = found
     stated = level_mask(binary.stated_level)
     if stated & ~required:
         required, confidence = required | stated, "high"
@@ -57,7 +66,7 @@ def judge(binary: Binary, functions: Functions, budget: int) -> CpuVerdict:
     return CpuVerdict(
         level=level_name(binary.arch, required),
         required=names_of(required),
-        present=names_of(seen.present & ~required),
+        present=names_of(present & ~required),
         confidence=confidence,
         reason=reason,
     )
@@ -112,7 +121,7 @@ class _Analysis:
     def _questions(self) -> set[int]:
         """The functions that hold an instruction which asks the CPU."""
         found: set[int] = set()
-        for start, content in self._code.text.regions:
+        for start, content, _ in self._code.text.regions:
             for offset in self._functions.decoder.questions(content):
                 found.add(self._code.function_at(start + offset))
                 if len(found) >= _MAX_QUESTIONS:

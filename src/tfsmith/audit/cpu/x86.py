@@ -1,6 +1,6 @@
 """x86-64 instructions, through iced."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from iced_x86 import Code, CpuidFeature, Decoder, FlowControl, Instruction, Mnemonic, OpKind
 
@@ -70,6 +70,10 @@ def sweep(data: bytes, *, aligned: bool) -> int | None:
     # The piece may end inside an instruction.
     while instructions and instructions[-1].is_invalid:
         instructions.pop()
+    return features_of(instructions)
+
+
+def features_of(instructions: Iterable[Instruction]) -> int | None:
     mask = 0
     for code, instruction in {each.code: each for each in instructions}.items():
         mask |= (_known.get(code) or _learn(instruction))[0]
