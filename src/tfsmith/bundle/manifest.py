@@ -52,6 +52,11 @@ class ModelEntry(Stored):
     outputs: tuple[TensorEntry, ...]
     init: str | None = None
 
+    @property
+    def saved_model(self) -> str:
+        """Where `--want savedmodel` puts it."""
+        return f"{self.file.removesuffix('.pb')}/saved_model.pb"
+
 
 class SourceEntry(Stored):
     name: str

@@ -81,9 +81,9 @@ def _refuse_what_it_cannot_make(request: Request) -> None:
             f"{option} (it holds every kernel, and links with glibc)" for option in trimming[:1]
         ]
         lean = without(lean, *MODEL_FIELDS, "fully_static")
-    if "python" in spec.want:
-        lacks.append("--want python (that is a package for one model)")
-        lean = lean.with_changes(want=tuple(each for each in spec.want if each != "python"))
+    if packed := [each for each in spec.want if each in ("python", "savedmodel")]:
+        lacks.append(f"--want {packed[0]} (that packs a model for a trimmed runtime)")
+        lean = lean.with_changes(want=tuple(each for each in spec.want if each not in packed))
     if spec.origin == "wheel":
         lacks.append("--from wheel")
         lean = without(lean, "origin")

@@ -28,7 +28,7 @@ MEMORY_PER_JOB = 1_500_000_000
 BAZEL = "6.5.0"
 PYTHON = "3.11"
 
-_PRODUCTS: tuple[Product, ...] = ("static", "c", "cc", "go", "python")
+_PRODUCTS: tuple[Product, ...] = ("static", "c", "cc", "go", "python", "savedmodel")
 
 
 class OtherReleaseNeeded(Refusal):
@@ -42,6 +42,11 @@ def plan_trimmed(request: Request) -> Plan:
             "--want python packs models with their runtime, and no model was given",
             hint="Add --model PATH. For the tensorflow package itself, use --want wheel.",
         )
+    if "savedmodel" in spec.want and not spec.models:
+        raise UsageError(
+            "--want savedmodel writes each model as a SavedModel, and no model was given",
+            hint="Add --model PATH.",
+        )
     _refuse_what_it_cannot_make(request)
     release, release_reason = _choose_release(request)
     require_paths(request)
@@ -49,6 +54,8 @@ def plan_trimmed(request: Request) -> Plan:
     limits, jobs_reason = choose_limits(request, MEMORY_PER_JOB)
     musl = target.libc == "musl"
     want = _want_on_musl(request) if musl else request.want
+    if want == ("savedmodel",):  # Alone, it brings a library that opens it.
+        want = ("static" if musl else "c", *want)
     tools = {"bazel": BAZEL, "compiler": f"clang {CLANG}", "python": PYTHON}
     reasons = {
         "route": request.route_reason,
@@ -109,9 +116,8 @@ def _refuse_what_it_cannot_make(request: Request) -> None:
         raise Refusal(f"the trimmed route cannot build for {listed(lacks)}", _on_offer(trimmed))
     if not lacks:
         return
-    shared = tuple(product for product in request.want if product not in ("static", "python")) or (
-        "c",
-    )
+    only_trimmed = ("static", "python", "savedmodel")
+    shared = tuple(product for product in request.want if product not in only_trimmed) or ("c",)
     full = without(spec, *MODEL_FIELDS, "fully_static").with_changes(want=shared)
     offers = [full, _on_offer(trimmed)]
     if lacks == ["macOS"]:

@@ -15,6 +15,7 @@ from tfsmith.routes.engine.library import FACTS, Contents, build_library, check_
 from tfsmith.routes.engine.origin import find_origin, source_entries
 from tfsmith.routes.engine.selection import PORTABLE_TYPES, Need, parse_ops
 from tfsmith.routes.engine.tree import tree_key
+from tfsmith.routes.saved_model import write_saved_model
 from tfsmith.sdk.linkage import CxxInterface, write_build_files
 from tfsmith.sdk.python.wheel import LIBRARY, add_wheel
 from tfsmith.spec import Spec
@@ -40,9 +41,8 @@ def build(context: Context, spec: Spec, plan: Plan, staging: Path) -> Manifest:
         types=types | PORTABLE_TYPES if portable else types,
         portable=portable,
     )
-    compiled = tuple(
-        dict.fromkeys("c" if product == "python" else product for product in plan.want)
-    )
+    linked = tuple(product for product in plan.want if product != "savedmodel")
+    compiled = tuple(dict.fromkeys("c" if product == "python" else product for product in linked))
     library = build_library(context, spec, plan.model_copy(update={"want": compiled}), contents)
 
     shutil.copytree(library / "bundle", staging, dirs_exist_ok=True)
@@ -54,11 +54,13 @@ def build(context: Context, spec: Spec, plan: Plan, staging: Path) -> Manifest:
         models=tuple(model.entry for model in models),
         **json.loads((library / FACTS).read_text(encoding="utf-8")),
     )
+    for model in manifest.models if "savedmodel" in plan.want else ():
+        write_saved_model(staging, model, plan.tensorflow)
     if "python" in plan.want:
         add_wheel(staging, manifest, plan.target, spec.package)
         if "c" not in plan.want:
             (staging / LIBRARY).unlink()
-    if plan.want == ("python",):
+    if linked == ("python",):
         for folder in ("lib", "include"):
             remove_tree(staging / folder)
     else:

@@ -75,8 +75,8 @@ class Spec(Record):
         (),
         WHAT,
         Form.LIST,
-        "Of static, c, cc, go, java, wheel and python. By default static,c with a model, c,cc "
-        "with --from wheel, else wheel.",
+        "Of static, c, cc, go, java, wheel, python and savedmodel. By default static,c with a "
+        "model, c,cc with --from wheel, else wheel.",
     )
     package: v.Package = _option(
         "tfmodel", WHAT, Form.TEXT, "The import name of --want python. By default tfmodel."

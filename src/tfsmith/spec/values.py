@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, ValidationInfo
 
-Product = Literal["static", "c", "cc", "go", "java", "wheel", "python"]
+Product = Literal["static", "c", "cc", "go", "java", "wheel", "python", "savedmodel"]
 PRODUCTS: tuple[Product, ...] = get_args(Product)
 
 _SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,9})?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)

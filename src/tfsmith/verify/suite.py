@@ -18,6 +18,7 @@ from tfsmith.targets.host import host_target
 from tfsmith.verify.consumers import Consumers
 from tfsmith.verify.files import check_architecture, check_files
 from tfsmith.verify.models import check_models
+from tfsmith.verify.saved_model import check_saved_models
 from tfsmith.verify.version import check_version
 
 Job = Callable[[], Check | list[Check]]
@@ -69,6 +70,8 @@ def _jobs(context: Context, bundle: Path, manifest: Manifest) -> dict[str, Job]:
         jobs["dylibs"] = partial(check_dylibs, bundle, manifest)
     if manifest.models:
         jobs["models"] = lambda: check_models(bundle, manifest, bench.launcher())
+    if "savedmodel" in manifest.want:
+        jobs["savedmodel"] = partial(check_saved_models, bench, bundle, manifest)
     if (bundle / "wheel").is_dir():
         from tfsmith.verify.wheel import check_wheel
 
