@@ -29,6 +29,8 @@ class OpUse(Record):
 
     op: str
     types: dict[str, list[int]]
+    encoding: str = ""
+    """Of the text that it reads, if it has an attribute for that."""
 
 
 @dataclass(frozen=True)

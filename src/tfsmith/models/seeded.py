@@ -1,5 +1,6 @@
 """Inputs to verify a model with: the user's samples, and seeded values for the rest."""
 
+import re
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ NPY_TYPES = frozenset(
     + [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 )
 MAX_ELEMENTS = 1 << 28
+_SEGMENTS = re.compile("type_ids|segment_ids")  # BERT has two.
 _WORDS = (b"the quick brown fox", b"unknown", b"the")
 _OTHER_LETTERS = "École, Grüße 東京!".encode()
 
@@ -33,6 +35,8 @@ class Style:
     integers: tuple[int, int] = (0, 9)
     strings: tuple[bytes, ...] = ()
     first_word: int = 0
+    images: tuple[bytes, ...] = ()
+    """In place of `strings`, for an input that the model decodes."""
 
 
 # The first that the model accepts and answers is used.
@@ -72,7 +76,18 @@ def seeded_input(port: Port, style: Style, vocabulary: Sequence[bytes] = ()) -> 
         return np.asarray(values, dtype)
     is_image = port.dtype == "uint8" and len(shape) >= 3
     low, high = (0, 1) if dtype.kind == "b" else (0, 255) if is_image else style.integers
+    if _SEGMENTS.search(port.name):
+        low, high = min(low, 1), min(high, 1)
     return np.asarray(random.randint(low, high + 1, shape), dtype)
+
+
+def seeded_mask(like: Array) -> Array:
+    """Ones and then zeros along the last axis, as a padded sequence has. The first row is whole."""
+    if not like.size or not like.ndim:
+        return np.ones_like(like)
+    *rows, size = like.shape
+    lengths = size - np.arange(like.size // size).reshape([*rows, 1]) * 3 % -(-size // 2)
+    return np.asarray(np.arange(size) < lengths, like.dtype)
 
 
 def nudged(value: Array) -> Array:

@@ -47,12 +47,13 @@ def build(context: Context, spec: Spec, plan: Plan, staging: Path) -> Manifest:
 
     shutil.copytree(library / "bundle", staging, dirs_exist_ok=True)
     install_models(models, staging)
+    facts = json.loads((library / FACTS).read_text(encoding="utf-8"))
     manifest = Manifest(
         tensorflow=plan.tensorflow,
         route="trimmed",
-        sources=source_entries(context, release, origin),
+        sources=source_entries(context, release, origin, facts.pop("extras")),
         models=tuple(model.entry for model in models),
-        **json.loads((library / FACTS).read_text(encoding="utf-8")),
+        **facts,
     )
     for model in manifest.models if "savedmodel" in plan.want else ():
         write_saved_model(staging, model, plan.tensorflow)
@@ -70,4 +71,8 @@ def build(context: Context, spec: Spec, plan: Plan, staging: Path) -> Manifest:
 
 
 def _needs(models: Sequence[PreparedModel]) -> list[Need]:
-    return [Need(use.op, model.entry.name, use.types) for model in models for use in model.uses]
+    return [
+        Need(use.op, model.entry.name, use.types, use.encoding)
+        for model in models
+        for use in model.uses
+    ]

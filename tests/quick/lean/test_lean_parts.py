@@ -6,8 +6,8 @@ import pytest
 from tfsmith import native
 from tfsmith.provision.sources import pinned_sources
 from tfsmith.releases.engine.lean import lean_releases, load_lean, load_parts, load_wheel
+from tfsmith.routes.engine.icu import converters_of
 from tfsmith.routes.engine.includes import Includes
-from tfsmith.routes.lean.icu import converters_of
 from tfsmith.routes.lean.package import _lean
 from tfsmith.routes.lean.wheel import _python_files
 from tfsmith.verify.lean import judge

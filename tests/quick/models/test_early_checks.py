@@ -26,8 +26,8 @@ def files(tmp_path, monkeypatch):
         ("--model m.pb --model weights.h5", "at most it holds weights"),
         ("--model absent.pb", "does not exist"),
         ("--model m.pb --sample x.npy", "is not a .npy array"),
-        ("--ops Cos,DecodeJpeg", "DecodeJpeg, for --ops, needs an image codec"),
-        ("--ops UnicodeDecode,MapDataset", "2 things stop the build"),
+        ("--ops Cos,MapDataset", "MapDataset, for --ops, is part of tf.data"),
+        ("--ops ScalarSummary,MapDataset", "2 things stop the build"),
     ],
 )
 def test_a_request_that_cannot_build_is_refused_at_once(command, options, words, capsys):
@@ -36,7 +36,9 @@ def test_a_request_that_cannot_build_is_refused_at_once(command, options, words,
 
 
 def test_a_sound_request_is_planned():
-    assert main(["plan", "--model", "m.pb", "--inputs", "x", "--ops", "Cos:float64"]) == 0
+    assert (
+        main(["plan", "--model", "m.pb", "--inputs", "x", "--ops", "Cos:float64,DecodeJpeg"]) == 0
+    )
 
 
 def test_to_inspect_another_format_is_a_problem_and_a_missing_file_is_bad_input(capsys):
@@ -53,6 +55,7 @@ def test_to_inspect_another_format_is_a_problem_and_a_missing_file_is_bad_input(
     ("options", "words"),
     [
         ("--want python", "Add --model PATH"),
+        ("--want savedmodel", "Add --model PATH"),
         ("--model m.pb --want wheel", "--model m.pb --want python"),
         ("--model m.pb --want python --target alpine", "needs glibc"),
         ("--model m.pb --want python --package my-model", "not a name to import"),

@@ -26,7 +26,7 @@ CHOICES = {
 RARER_CHOICES = {
     "cudnn": ["5", "7.6", "8", "9"],
     "model": ["m.pb", "m.pb", "empty.pb"],
-    "ops": ["Cos", "Coss", "qqqqqqqq", "DecodeJpg", "DecodeJpeg"],
+    "ops": ["Cos", "Coss", "qqqqqqqq", "MapDatset", "MapDataset"],
     "glibc": ["2.12", "2.17", "2.28"],
     "cpu": ["x86-64", "x86-64-v3", "native"],
     "patch": ["m.pb"],

@@ -100,10 +100,10 @@ def test_a_typo_or_a_missing_report_is_still_one(plan, target):
 
 
 def test_a_near_name_that_no_trimmed_build_holds_is_not_offered(plan):
-    error = plan("--ops DecodeJpg", status=2)
-    assert "(nearest: DecodeJpeg" in error["message"]
-    assert "needs an image codec" in error["hint"]
-    assert "--ops DecodeJpeg" not in error["hint"]
+    error = plan("--ops MapDatset", status=2)
+    assert "(nearest: MapDataset" in error["message"]
+    assert "is part of tf.data" in error["hint"]
+    assert "--ops MapDataset" not in error["hint"]
 
 
 def test_the_wheel_route_says_what_the_wheel_has_for_the_card(plan):

@@ -18,7 +18,8 @@ def ops(*names):
 
 # What the preprocessor would give for a small tree.
 SOURCES = {
-    "t/ops/all.cc": ops("Scale", "Pick", "Jpeg", "GpuOnly", "Spectrum", "_Arg"),
+    "t/ops/all.cc": ops("Scale", "Pick", "Jpeg", "Query", "GpuOnly", "Spectrum", "_Arg")
+    + ops("StringLower", "UnicodeDecode"),
     "t/kernels/scale_real.cc": kernels(
         'Name("Scale").Device(DEVICE_CPU).TypeConstraint<float>("T")',
         'Name("Scale") .Device(DEVICE_CPU) .TypeConstraint< ::tensorflow::int32>("T")',
@@ -34,6 +35,12 @@ SOURCES = {
     + kernels("Name(kOp).Device(DEVICE_CPU)"),
     "t/kernels/jpeg.cc": 'TFSMITH_MISSING "jpeglib.h";'
     + kernels('Name("Jpeg").Device(DEVICE_CPU)'),
+    "t/kernels/query.cc": 'TFSMITH_MISSING "sqlite3.h";'
+    + kernels('Name("Query").Device(DEVICE_CPU)'),
+    "t/kernels/lower.cc": kernels('Name("StringLower").Device(DEVICE_CPU)'),
+    "t/kernels/decode.cc": 'TFSMITH_MISSING "unicode/ucnv.h";'
+    + kernels('Name("UnicodeDecode").Device(DEVICE_CPU)'),
+    "t/lib/gif.cc": 'TFSMITH_MISSING "gif_lib.h"; namespace gif { int Decode() {} }',
     "t/kernels/spectrum.cc": kernels(
         'Name("Spectrum").Device(DEVICE_CPU).TypeConstraint<std::complex<float>>("T")'
     ),
@@ -53,7 +60,7 @@ def index():
         name: describe(Expansion(name, text, text), {"kArgOp": "_Arg"})
         for name, text in SOURCES.items()
     }
-    portable = ("t/kernels/jpeg.cc", "t/kernels/scale_real.cc", "t/kernels/spectrum.cc")
+    portable = tuple(f"t/kernels/{x}.cc" for x in ("jpeg", "query", "scale_real", "spectrum"))
     return Index(files=files, portable=portable)
 
 

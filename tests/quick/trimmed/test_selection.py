@@ -53,7 +53,7 @@ def test_a_named_op_with_no_usual_type_brings_its_own(catalogue):
 
 def test_every_op_that_cannot_be_built_is_named_at_once(catalogue):
     needs = [
-        Need("Jpeg", "photo", {}),
+        Need("Query", "photo", {}),
         Need("GpuOnly", "photo", {}),
         Need("Scale", "photo", {"T": [DOUBLE]}),
         Need("Scales", "--ops"),
@@ -61,11 +61,37 @@ def test_every_op_that_cannot_be_built_is_named_at_once(catalogue):
     with pytest.raises(UsageError) as raised:
         catalogue.choose(needs, frozenset())
     assert raised.value.message.splitlines()[1:] == [
-        "  Jpeg, for photo, needs jpeglib.h, from a library that trimmed builds leave out",
+        "  Query, for photo, needs sqlite3.h, from a library that trimmed builds leave out",
         "  GpuOnly, for photo, has no portable CPU kernel",
         "  Scale, for photo, has no CPU kernel for T=float64",
         "  Scales, for --ops, is not one of this release's portable ops (did you mean Scale?)",
     ]
+
+
+@pytest.mark.parametrize(
+    ("need", "extras"),
+    [
+        (Need("Scale", "m", {"T": [FLOAT]}), set()),
+        (Need("Jpeg", "m", {}), {"images"}),
+        (Need("StringLower", "m", {}), set()),
+        (Need("StringLower", "m", {}, "utf-8"), {"unicode"}),
+        (Need("UnicodeDecode", "m", {}, "UTF-16-BE"), {"unicode"}),
+        (Need("UnicodeDecode", "m", {}, "Shift_JIS"), {"unicode", "converters"}),
+        (*parse_ops(["UnicodeDecode"])[0], {"unicode", "converters"}),
+    ],
+)
+def test_codecs_and_icu_come_only_with_an_op_that_needs_them(catalogue, need, extras):
+    assert {extra.name for extra in catalogue.choose([need], frozenset()).all_extras} == extras
+
+
+def test_a_helper_may_use_only_the_libraries_that_an_op_brought(index, catalogue):
+    def helper(*needs):
+        providers = Providers(index, load_runtime("2.14.1"), catalogue.choose(needs, frozenset()))
+        providers.provide(["gif::Decode()"])
+        return [unit for unit in providers.units() if unit.files == ("t/lib/gif.cc",)]
+
+    (unit,) = helper(Need("Jpeg", "m", {}))
+    assert "-isystemextras/giflib" in unit.flags and not helper()
 
 
 def test_an_unknown_type_is_refused():

@@ -17,7 +17,7 @@ from tfsmith.models.official import releases
 from tfsmith.models.prepare import PreparedModel, prepare_each, prepare_models
 from tfsmith.spec import Spec
 
-STUCK = ("jpegs", "to_png", "custom", "letters")
+STUCK = ("jpegs", "summarised", "custom")
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +57,8 @@ def test_the_option_on_offer_gets_past_the_problem(cut):
     assert not any(model.warnings or model.obstacles for model in cut.values())
     assert list(ports(cut["jpegs"].entry.inputs).values()) == [("float32", (None, 6, 6, 3))]
     assert not {"Assert", "LoopCond", "ResizeBilinear"} & set(cut["jpegs"].entry.ops)
-    assert "MatMul" in cut["to_png"].entry.ops and "mean" in ports(cut["to_png"].entry.outputs)
-    assert [tensor.dtype for tensor in cut["letters"].entry.inputs] == ["int64"]
+    ended = cut["summarised"].entry
+    assert "MatMul" in ended.ops and "mean" in ports(ended.outputs)
 
 
 def test_a_cut_keeps_the_other_inputs_that_are_needed(cut):
@@ -77,15 +77,15 @@ def test_a_keras_model_is_cut_at_its_layers(files):
 
 
 def test_a_build_is_refused_before_it_compiles(context, files, outcomes):
-    with pytest.raises(UsageError, match=r"StringLower .* with encoding='utf-8' needs .* ICU"):
-        prepare_models(context, Spec(models=(files["lower"],)))
-    (model,) = prepare_models(context, Spec(models=(files["lower"],)), trimmed=False)
-    assert "StringLower" in model.entry.ops
+    with pytest.raises(UsageError, match=r"DecodeJSONExample .* has no kernel"):
+        prepare_models(context, Spec(models=(files["json"],)))
+    (model,) = prepare_models(context, Spec(models=(files["json"],)), trimmed=False)
+    assert "DecodeJSONExample" in model.entry.ops
 
 
 def test_every_problem_is_told_at_once(outcomes):
     details = " | ".join(problem.detail for problem in outcomes["all_wrong"].problems)
-    for words in ("EagerPyFunc", "DecodePng", "StringLower", "output y is bfloat16"):
+    for words in ("EagerPyFunc", "DecodeJSONExample", "HistogramSummary", "output y is bfloat16"):
         assert details.count(f"{words} ") + details.count(f"{words},") == 1, details
     outline = outcomes["all_wrong"].outline
     assert outline["signatures"] == ["serving_default"] and "MatMul" in outline["ops"]
@@ -96,7 +96,7 @@ def test_inspect_exits_with_1_for_a_problem(files, outcomes):
     assert found["format"] == "saved-model" and "DecodeJpeg" in found["ops"]
     assert found["inputs"] == [{"name": "x", "tensor": "x:0", "dtype": "string", "shape": [None]}]
     (problem,) = found["problems"]
-    assert "image codec" in problem["detail"] and problem["fix"].startswith("`--inputs ")
+    assert "DecodeJSONExample" in problem["detail"] and problem["fix"].startswith("`--inputs ")
 
 
 def test_the_list_of_ops_is_what_the_source_gives(context):

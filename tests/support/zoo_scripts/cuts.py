@@ -28,7 +28,7 @@ def scores(images):
 
 
 def decoded(data):
-    image = tf.io.decode_jpeg(data, channels=3)
+    image = tf.io.decode_jpeg(tf.io.decode_json_example(data), channels=3)
     with tf.control_dependencies([tf.debugging.assert_positive(tf.shape(image))]):
         return tf.image.resize(image, [6, 6])
 
@@ -37,21 +37,21 @@ def from_jpegs(x):
     return {"y": scores(tf.map_fn(decoded, x, fn_output_signature=tf.float32))}
 
 
-def to_png(x):
-    y = scores(x)
-    return {"png": tf.io.encode_png(tf.cast(y[:, :, None] * 255, tf.uint8)), "mean": x * 2}
+def summarised(x):
+    return {"summary": tf.raw_ops.HistogramSummary(tag="y", values=scores(x)), "mean": x * 2}
 
 
 def all_wrong(x):
-    image = tf.cast(tf.io.decode_png(tf.strings.lower(x, encoding="utf-8"), 3), tf.float32)
+    image = tf.cast(tf.io.decode_png(tf.io.decode_json_example(x), 3), tf.float32)
     image = tf.ensure_shape(tf.py_function(abs, [image], tf.float32), [None, None, 3])
-    return {"y": tf.cast(scores(image[None]), tf.bfloat16)}
+    summary = tf.raw_ops.HistogramSummary(tag="y", values=image)
+    return {"y": tf.cast(scores(image[None]), tf.bfloat16), "summary": summary}
 
 
 export("jpegs", from_jpegs, [None], tf.string)
-export("to_png", to_png, [None, 6, 6, 3])
+export("summarised", summarised, [None, 6, 6, 3])
 export("all_wrong", all_wrong, [], tf.string)
-export("lower", lambda x: tf.strings.lower(x, encoding="utf-8"), [None], tf.string)
+export("json", lambda x: tf.io.decode_json_example(x), [None], tf.string)
 
 with tf.Graph().as_default() as graph:
     x, gain = (v1.placeholder(tf.float32, [None, 3], name) for name in ("x", "gain"))
@@ -60,12 +60,5 @@ custom = graph.as_graph_def()
 next(node for node in custom.node if node.name == "special").op = "HomeMade"
 (OUT / "custom.pb").write_bytes(custom.SerializeToString())
 
-letters = layers.TextVectorization(
-    split="character", vocabulary=list("abcde"), output_sequence_length=4, name="letters"
-)
-text = keras.Input([1], dtype=tf.string, name="text")
-keras.Model(text, layers.Embedding(10, 2, name="vectors")(letters(text))).save(
-    OUT / "letters.keras"
-)
 stack = [layers.Dense(4, "tanh", name=name) for name in ("first", "second", "third")]
 keras.Sequential([keras.Input([2]), *stack]).save(OUT / "stack.h5")

@@ -12,7 +12,7 @@ from tfsmith.models.worker.graph import Graph, Node, data_inputs, op_def, rewrit
 _FIRST_REFERENCE_TYPE = 100
 # Newer attributes that change no result on a CPU: they are for gradients, XLA and debuggers.
 _HINTS = ("grad_a", "grad_b", "grad_x", "grad_y", "sparse_gradient", "debug_name")
-
+_ENCODINGS = ("encoding", "input_encoding")
 
 REPLACED = ("BatchFunction", "XlaDynamicUpdateSlice")
 """Ops that the runtime lacks, and for which the graph gets others."""
@@ -100,7 +100,7 @@ def _update_slice_without_xla(graph: Graph, node: Node) -> None:
 def uses(graph: Graph) -> list[dict[str, Any]]:
     """Each distinct op with its type attributes, if official TensorFlow has a kernel for it."""
     # The signature's node is a NoOp.
-    found: dict[tuple[str, str], dict[str, Any]] = {("NoOp", "{}"): {"op": "NoOp", "types": {}}}
+    found: dict[tuple[str, ...], dict[str, Any]] = {("NoOp", "{}", ""): {"op": "NoOp", "types": {}}}
     problems: list[Problem] = []
     for node, definition in _defined(graph):
         types = {}
@@ -109,9 +109,11 @@ def uses(graph: Graph) -> list[dict[str, Any]]:
                 types[attribute.name] = [node.attr[attribute.name].type]
             elif attribute.type == "list(type)":
                 types[attribute.name] = list(node.attr[attribute.name].list.type)
-        if (node.op, str(types)) not in found:
+        named = (node.attr[name].s for name in _ENCODINGS if name in node.attr)
+        encoding = next(named, b"").decode(errors="replace")
+        if (key := (node.op, str(types), encoding)) not in found:
             problems += _missing_kernel(node, types)
-            found[node.op, str(types)] = {"op": node.op, "types": types}
+            found[key] = {"op": node.op, "types": types, "encoding": encoding}
     if problems:
         raise Refused(problems)
     return [found[key] for key in sorted(found)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from tfsmith.models import safety
 from tfsmith.models.job import Job, Port
 from tfsmith.models.problems import Problem
-from tfsmith.models.runtime_ops import FULL_LIBRARY, NEEDS_ICU, why_left_out
+from tfsmith.models.runtime_ops import FULL_LIBRARY, why_left_out
 from tfsmith.models.seeded import NPY_TYPES
 from tfsmith.models.worker import fit
 from tfsmith.models.worker.detours import detours
@@ -81,10 +81,7 @@ def _fatal(graph: Graph, job: Job) -> Iterator[Obstacle]:
 
 def left_out(graph: Graph) -> Iterator[Obstacle]:
     for node in graph.ops_run_by(*graph.nodes.values()):
-        reason = None if node.op in fit.REPLACED else why_left_out(node.op)
-        if node.op in ("StringLower", "StringUpper") and "encoding" in node.attr:
-            reason = f"with encoding='utf-8' {NEEDS_ICU}" if node.attr["encoding"].s else None
-        if reason:
+        if node.op not in fit.REPLACED and (reason := why_left_out(node.op)):
             fix = f"That step can be done outside the model. {FULL_LIBRARY}"
             yield Obstacle(node.op, Problem(f"{_where(node)} {reason}", fix), is_fatal=False)
 

@@ -13,10 +13,11 @@ from tfsmith.base.errors import UsageError
 from tfsmith.models.compare import Array, compare, tolerance_for
 from tfsmith.models.job import Port
 from tfsmith.models.journal import Journal, Step
-from tfsmith.models.seeded import FLOAT_RANGES, STYLES, Style, nudged, seeded_input
+from tfsmith.models.seeded import FLOAT_RANGES, STYLES, Style, nudged, seeded_input, seeded_mask
 from tfsmith.models.worker.examples import features_of, seeded_examples
 from tfsmith.models.worker.frozen import Frozen
-from tfsmith.models.worker.graph import Graph, type_of
+from tfsmith.models.worker.graph import Graph, node_of, tensor_of, type_of
+from tfsmith.models.worker.images import decodes, seeded_images
 from tfsmith.models.worker.original import Run
 from tfsmith.models.worker.reference import Reference, Tensors
 from tfsmith.models.worker.summary import summary
@@ -24,6 +25,7 @@ from tfsmith.models.worker.summary import summary
 _REJECTIONS = (tf.errors.OpError, ValueError)
 _RANDOM = re.compile(r"Random(?!Dataset).*|.*TruncatedNormal|Multinomial")
 _MOVES = re.compile("Identity|Reshape|Transpose|Enter|Switch")
+_RESHAPES = re.compile("Identity|Reshape|ExpandDims|Squeeze|StridedSlice|Cast|Tile")
 _VOCABULARY_SIZE = 8
 
 
@@ -50,12 +52,22 @@ class Trials:
             if port.dtype == "string"
         }
         self._seeded = [port for port in inputs if port.name not in samples]
+        self._images = [
+            port
+            for port in self._seeded
+            if port.dtype == "string" and decodes(graph, frozen.inputs[port.name])
+        ]
+        self._masks = [
+            port
+            for port in self._seeded
+            if port.dtype != "string" and _is_mask(graph, port, frozen.inputs[port.name])
+        ]
         self._origin = "sample" if samples else "seeded"
 
     def reference(self) -> Reference:
         best: Reference | None = None
         reasons = []
-        for number, style in enumerate(_styles(self._graph) if self._seeded else STYLES[:1], 1):
+        for number, (style, formats) in enumerate(self._styles(), 1):
             try:
                 reference = self._try(style, f"of kind {number}")
             except _REJECTIONS as error:
@@ -64,13 +76,25 @@ class Trials:
                     break
                 continue
             if reference.is_telling(self._tolerance):
-                return self._steadiest(reference, style)
+                reference, style = self._steadiest(reference, style)
+                for kind, images in enumerate(formats, 2):
+                    other = replace(style, batch=1, images=images)
+                    with suppress(*_REJECTIONS):  # It need not take every format.
+                        self._add_case(reference, other, f"of kind {number}, in format {kind}")
+                return reference
             best = best or reference
         if best is None:
             return _rejected(reasons, self._origin, self._inputs)
         return best
 
-    def _steadiest(self, best: Reference, style: Style) -> Reference:
+    def _styles(self) -> Iterator[tuple[Style, list[tuple[bytes, ...]]]]:
+        """Each guess, with its images in the other formats."""
+        for first, *others in seeded_images(self._graph) if self._images else ():
+            for style in (Style(), Style(batch=1, size=1, rank=0, integers=(1, 9))):
+                yield replace(style, images=first), others
+        yield from ((style, []) for style in (STYLES if self._seeded else STYLES[:1]))
+
+    def _steadiest(self, best: Reference, style: Style) -> tuple[Reference, Style]:
         """Values unlike those that a model was trained on can make it magnify rounding."""
         has_floats = any(port.dtype.startswith(("float", "complex")) for port in self._seeded)
         for floats in (each for each in FLOAT_RANGES if has_floats and each != style.floats):
@@ -79,8 +103,8 @@ class Trials:
             with suppress(*_REJECTIONS):
                 other = self._try(replace(style, floats=floats), f"in {floats}")
                 if other.is_telling(self._tolerance) and other.movement < best.movement:
-                    best = other
-        return best
+                    best, style = other, replace(style, floats=floats)
+        return best, style
 
     def _try(self, style: Style, label: str) -> Reference:
         reference = Reference(tf.__version__, self._origin, precision=self._precision)
@@ -112,11 +136,11 @@ class Trials:
         style = replace(style, batch=batches[0]) if batches else style
 
         def seeded(port: Port) -> Array:
-            value = seeded_input(port, style, self._vocabulary)
-            features = self._features.get(port.name)
-            if not features:
-                return value
-            return seeded_examples(value.shape, features, style, self._vocabulary)
+            own = replace(style, strings=style.images) if port in self._images else style
+            value = seeded_input(port, own, self._vocabulary)
+            if features := self._features.get(port.name):
+                return seeded_examples(value.shape, features, own, self._vocabulary)
+            return seeded_mask(value) if port in self._masks else value
 
         return {
             port.name: self._samples[port.name] if port.name in self._samples else seeded(port)
@@ -169,12 +193,21 @@ def _rejected(reasons: list[Any], origin: str, inputs: Sequence[Port]) -> Refere
     return Reference(tf.__version__, origin, rejected=cause)
 
 
-def _styles(graph: Graph) -> Iterator[Style]:
-    ops = {node.op for node in graph.all_nodes()}
-    if ops & {"DecodeImage", "DecodeJpeg", "DecodePng"}:
-        pixels = np.random.RandomState(0).randint(0, 256, (32, 32, 3)).astype(np.uint8)
-        yield Style(strings=(tf.io.encode_png(pixels).numpy(),))
-    yield from STYLES
+def _is_mask(graph: Graph, port: Port, tensor: str) -> bool:
+    """Attention multiplies `1 - mask` by a huge number, and other values drown its scores."""
+    if re.search(r"(?i)masks?[_\d]*$", port.name):
+        return True
+    readers = graph.readers() if "int" in port.dtype or len(port.shape or ()) == 2 else {}
+    pending = [tensor_of(tensor)]
+    for edge in pending:  # It grows as we go.
+        for node, position in readers.get(edge, ()):
+            if _RESHAPES.fullmatch(node.op) and position == 0:
+                pending.append(node.name)
+            elif node.op == "Sub" and position == 1:
+                first = graph.constant(node_of(node.input[0]))
+                if first is not None and first.size == 1 and first.item() == 1:
+                    return True
+    return False
 
 
 def _half_precision(graph: Graph) -> str | None:

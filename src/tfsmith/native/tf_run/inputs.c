@@ -40,18 +40,19 @@ static Binding bind_by_name(const Ports* ports, const char* argument) {
   return best;
 }
 
-static Binding bind_argument(const Ports* ports, const char* argument) {
+static Binding bind_argument(const Ports* ports, const Input* input) {
+  const char *argument = input->argument, *option = input->is_bytes ? "--bytes" : "--input";
   const Binding named = bind_by_name(ports, argument);
   const char* equals = strchr(argument, '=');
   const bool is_path = !equals || exists(argument);
   if (named.port != UNKNOWN && (exists(named.path) || !is_path)) return named;
   if (!is_path) {
-    fail(EXIT_BAD_INPUT, "--input %s: there is no input '%.*s', and no such file.\n%s", argument,
+    fail(EXIT_BAD_INPUT, "%s %s: there is no input '%.*s', and no such file.\n%s", option, argument,
          (int)(equals - argument), argument, inputs_text(ports));
   }
   if (ports->count != 1) {
-    fail(EXIT_BAD_INPUT, "--input %s: say which input it is, with --input NAME=FILE.npy.\n%s",
-         argument, inputs_text(ports));
+    fail(EXIT_BAD_INPUT, "%s %s: say which input it is, with %s NAME=FILE%s.\n%s", option, argument,
+         option, input->is_bytes ? "" : ".npy", inputs_text(ports));
   }
   return (Binding){0, argument};
 }
@@ -76,6 +77,10 @@ static TF_Tensor* load(const Port* port, const char* path) {
   const char* label = text("input '%s' (%s)", port->name, path);
   if (!port->type) fail(EXIT_BAD_INPUT, "%s: a .npy file cannot hold its type", label);
   const Bytes file = file_load(path, label);
+  if (port->type->type == TF_STRING && !bytes_start_with(file, NPY_MAGIC)) {
+    fail(EXIT_BAD_INPUT,
+         "%s: it is not a .npy file. To give its contents as a string, use --bytes.", label);
+  }
   const NpyArray array = npy_parse(file, label);
 
   const ElementType* stored = type_from_numpy(port->type->kind, port->type->size);
@@ -92,13 +97,30 @@ static TF_Tensor* load(const Port* port, const char* path) {
   return tensor;
 }
 
-TF_Tensor** inputs_load(const Ports* ports, const char* const* arguments) {
+// One string, with every axis that the input has.
+static TF_Tensor* load_bytes(const Port* port, const char* path) {
+  const char* label = text("input '%s' (%s)", port->name, path);
+  Shape shape = {port->shape.rank == UNKNOWN ? 0 : port->shape.rank, {0}};
+  for (int axis = 0; axis < shape.rank; ++axis) shape.sizes[axis] = 1;
+  if (!port->type || port->type->type != TF_STRING || !shape_fits(&shape, &port->shape)) {
+    fail(EXIT_BAD_INPUT, "%s: --bytes gives one string, and it takes %s. Use --input FILE.npy.",
+         label, port_text(port));
+  }
+  const Bytes file = file_load(path, label);
+  TF_Tensor* tensor = TF_AllocateTensor(TF_STRING, shape.sizes, shape.rank, sizeof(TF_TString));
+  TF_StringInit(TF_TensorData(tensor));
+  TF_StringCopy(TF_TensorData(tensor), (const char*)file.data, file.size);
+  file_release(file);
+  return tensor;
+}
+
+TF_Tensor** inputs_load(const Ports* ports, const Input* inputs) {
   TF_Tensor** tensors = allocate((size_t)ports->count, sizeof *tensors);
-  for (; *arguments; ++arguments) {
-    const Binding binding = bind_argument(ports, *arguments);
+  for (; inputs->argument; ++inputs) {
+    const Binding binding = bind_argument(ports, inputs);
     const Port* port = &ports->items[binding.port];
     if (tensors[binding.port]) fail(EXIT_BAD_INPUT, "input '%s' is given twice", port->name);
-    tensors[binding.port] = load(port, binding.path);
+    tensors[binding.port] = (inputs->is_bytes ? load_bytes : load)(port, binding.path);
   }
   for (int index = 0; index < ports->count; ++index) {
     const char* name = ports->items[index].name;

@@ -17,6 +17,7 @@ static const char kHelp[] =
     "Runs a frozen TensorFlow model, and writes DIR/<output name>.npy for each output.\n"
     "\n"
     "  --input [NAME=]FILE.npy  An input. NAME= may be left out if the model has only one\n"
+    "  --bytes [NAME=]FILE      A file's contents as a string input, such as an encoded image\n"
     "  --out DIR                Where results go. It is created if need be\n"
     "  --threads N              Threads to compute with (default: one for each core)\n"
     "  --describe               Print the model's inputs and outputs as JSON, and run nothing\n"
@@ -28,15 +29,11 @@ static const char kHelp[] =
     "Exit status: 0 done; 1 the work failed; 2 bad input.\n";
 
 static const struct option kOptions[] = {
-    {"input", required_argument, NULL, 'i'},
-    {"out", required_argument, NULL, 'o'},
-    {"threads", required_argument, NULL, 't'},
-    {"repeat", required_argument, NULL, 'r'},
-    {"describe", no_argument, NULL, 'd'},
-    {"version", no_argument, NULL, 'v'},
-    {"help", no_argument, NULL, 'h'},
-    {"profile", no_argument, NULL, 'p'},
-    {0},
+    {"input", required_argument, NULL, 'i'},   {"out", required_argument, NULL, 'o'},
+    {"threads", required_argument, NULL, 't'}, {"repeat", required_argument, NULL, 'r'},
+    {"describe", no_argument, NULL, 'd'},      {"version", no_argument, NULL, 'v'},
+    {"help", no_argument, NULL, 'h'},          {"profile", no_argument, NULL, 'p'},
+    {"bytes", required_argument, NULL, 'b'},   {0},
 };
 
 static const char* help(void) {
@@ -61,14 +58,15 @@ static void set_model(Options* options, const char* path) {
 }
 
 Options options_parse(int argc, char** argv) {
-  Options options = {.inputs = allocate((size_t)argc + 1, sizeof(char*))};
-  const char** next_input = options.inputs;
+  Options options = {.inputs = allocate((size_t)argc + 1, sizeof(Input))};
+  Input* next_input = options.inputs;
   // "-" returns other arguments in order, as option 1; ":" leaves the messages to us.
   for (int at = optind, option; (option = getopt_long(argc, argv, "-:h", kOptions, NULL)) != -1;
        at = optind) {
     switch (option) {
       case 1: set_model(&options, optarg); break;
-      case 'i': *next_input++ = optarg; break;
+      case 'b':
+      case 'i': *next_input++ = (Input){optarg, option == 'b'}; break;
       case 'o': options.out = optarg; break;
       case 't': options.threads = parse_count("--threads", optarg, TFSMITH_MOST_THREADS); break;
       case 'r': options.repeat = parse_count("--repeat", optarg, kMostRepeats); break;

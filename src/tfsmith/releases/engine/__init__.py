@@ -11,6 +11,9 @@ from packaging.version import Version
 from tfsmith.base import datafiles
 from tfsmith.base.datafiles import Record
 
+EXTRAS = "extras"
+"""The workspace's folder for the libraries of each `Extra`."""
+
 _RELEASES = Path(__file__).parent
 _INNERMOST_BRACES = re.compile(r"\{([^{}]*)\}")
 
@@ -110,6 +113,47 @@ class Layout(Record):
     """Drops the registrations that a unit does not list."""
 
 
+class Extra(Record):
+    """Libraries, or their data, that a build holds only if one of its ops needs them."""
+
+    name: str
+    headers: str | None = None
+    """A pattern for the headers by which a file asks for it."""
+    ops: tuple[str, ...] = ()
+    """These ask for it too, unless their encoding matches `spared_encodings`."""
+    spared_encodings: str = ""
+    folders: tuple[str, ...] = ()
+    """To include from. Each starts with the name of a pinned source."""
+    parts: tuple[str, ...] = ()
+    """What to compile, as the lean route lists it."""
+    shims: tuple[str, ...] = ()
+    icu_items: tuple[str, ...] = ()
+    """How the names end of the items that it needs of ICU's data."""
+
+    @property
+    def libraries(self) -> list[str]:
+        return [folder.partition("/")[0] for folder in self.folders]
+
+    @property
+    def labels(self) -> list[str]:
+        """See BUILD.bazel."""
+        return [f":extra-{library}" for library in self.libraries]
+
+    @property
+    def flags(self) -> list[str]:
+        includes = (f"-isystem{EXTRAS}/{folder}" for folder in self.folders)
+        return [f"-DTFSMITH_WITH_{self.name.upper()}", *includes]
+
+    def supplies(self, header: str) -> bool:
+        return bool(self.headers and re.fullmatch(self.headers, header))
+
+    def serves(self, op: str, encoding: str | None) -> bool:
+        """`None` stands for any encoding."""
+        return op in self.ops and (
+            encoding is None or not re.fullmatch(self.spared_encodings, encoding)
+        )
+
+
 class Release(Sources):
     """The trimmed route's setting of the engine."""
 
@@ -123,6 +167,7 @@ class Release(Sources):
     eager_exports: tuple[str, ...]
     """The part of the eager C API that the Go bindings link."""
     c_api_kernels: dict[str, tuple[str, ...]]
+    extras: tuple[Extra, ...] = ()
 
 
 @cache

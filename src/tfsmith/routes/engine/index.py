@@ -3,7 +3,7 @@
 import json
 import re
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from tfsmith.base.datafiles import Record
 from tfsmith.base.digests import cache_key, code_digest
 from tfsmith.provision.context import Context
 from tfsmith.provision.toolchain import Toolchain
-from tfsmith.releases.engine import Release
+from tfsmith.releases.engine import Extra, Release
 from tfsmith.routes.engine import cpp_names
 from tfsmith.routes.engine.dtypes import BY_SPELLING, unqualified
 from tfsmith.routes.engine.preprocess import MISSING, Expansion, expand
@@ -48,6 +48,12 @@ class SourceFile(Record):
     instantiates: frozenset[str] = frozenset()
     missing: tuple[str, ...] = ()
     """Headers that it includes and the trimmed tree does not have."""
+
+    def takes(self, extras: Collection[Extra]) -> set[Extra]:
+        return {extra for extra in extras if any(map(extra.supplies, self.missing))}
+
+    def lacks(self, extras: Collection[Extra]) -> list[str]:
+        return [name for name in self.missing if not any(x.supplies(name) for x in extras)]
 
 
 class Index(Record):

@@ -15,6 +15,7 @@ from tfsmith.releases.engine import Release, load_runtime
 from tfsmith.routes.engine import headers, licences
 from tfsmith.routes.engine.compiling import compile_and_link
 from tfsmith.routes.engine.dtypes import BY_NUMBER
+from tfsmith.routes.engine.extras import Extras
 from tfsmith.routes.engine.index import load_index
 from tfsmith.routes.engine.origin import Origin
 from tfsmith.routes.engine.providers import Providers
@@ -45,7 +46,7 @@ def build_library(context: Context, spec: Spec, plan: Plan, contents: Contents) 
     key = cache_key(
         tree_key(contents.release, contents.origin),
         code_digest(__name__),
-        sorted({json.dumps([need.op, need.types], sort_keys=True) for need in contents.needs}),
+        sorted({json.dumps([x.op, x.types, x.encoding], sort_keys=True) for x in contents.needs}),
         (sorted(contents.types), contents.portable),
         (toolchain.llvm.name, toolchain.libraries.name, plan.target.cpu, plan.fully_static),
         (sorted(plan.want), spec.bazel_flags),
@@ -69,9 +70,11 @@ def _fill(
     name = f"{plan.tensorflow}-{plan.target.arch}-{toolchain.glibc}"
     root = context.cache.folder("workspaces") / name
     workspace = Workspace(root / "src", tree, release, toolchain, bool(spec.remote_executor))
-    providers = Providers(index, load_runtime(plan.tensorflow), choice)
+    extras = Extras(context, plan.tensorflow, choice.all_extras)
+    providers = Providers(index, load_runtime(plan.tensorflow), choice, extras.units())
     bundle = folder / "bundle"
     with context.cache.lock(f"workspace-{name}"):
+        extras.add_to(workspace)
         built = compile_and_link(context, spec, plan, workspace, root / "out", providers, release)
         for path in built.files:
             copy = bundle / path.parent.name / path.name
@@ -80,7 +83,9 @@ def _fill(
             copy.chmod(0o644 if copy.suffix == ".a" else 0o755)
     headers.install([tree], release, release.public_headers(plan.want), bundle / "include")
     licences.install(tree, release, toolchain, plan.fully_static, bundle / "licenses")
+    extras.install_licences(bundle / "licenses")
     facts = {
+        "extras": sorted(extras.folders),
         "tools": plan.tools | built.tools,
         "target": {"fully_static": plan.fully_static},
         "ops": sorted(choice.ops),

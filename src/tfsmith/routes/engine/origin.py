@@ -1,6 +1,7 @@
 """Where TensorFlow's own source comes from: our pin, or the user's checkout or archive."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,11 +49,13 @@ def find_origin(context: Context, name: str, given: Path | None) -> Origin:
     return Origin(name, tree_digest(root, pin.used_files(root)), root)
 
 
-def source_entries(context: Context, release: Sources, origin: Origin) -> tuple[SourceEntry, ...]:
+def source_entries(
+    context: Context, release: Sources, origin: Origin, extras: Iterable[str] = ()
+) -> tuple[SourceEntry, ...]:
     """What the manifest and the lock file record of the sources."""
     pins = pinned_sources()
     digests = {origin.name: origin.sha256} | {
-        name: pins[name].sha256 for name in release.third_party
+        name: pins[name].sha256 for name in (*release.third_party, *extras)
     }
     for name, sha256 in digests.items():
         context.pins.confirm(f"source {name}", sha256)

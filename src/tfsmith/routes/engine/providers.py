@@ -7,7 +7,7 @@ model reaches. So we link, look up what is missing, compile that, and link again
 import operator
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from tfsmith.releases.engine import Runtime
 from tfsmith.routes.engine.cpp_names import declared_name, templates_in
@@ -23,7 +23,11 @@ _THUNK = re.compile(r"(?:non-)?virtual thunk to ")
 class Providers:
     """Grows a choice of files, and a list of the runtime's optional groups, until all links."""
 
-    def __init__(self, index: Index, runtime: Runtime, choice: Choice) -> None:
+    def __init__(
+        self, index: Index, runtime: Runtime, choice: Choice, extras: Sequence[Unit] = ()
+    ) -> None:
+        self._index = index
+        self._extras = extras
         self._runtime = runtime
         self._choice = choice
         self._groups: set[str] = set()
@@ -33,7 +37,7 @@ class Providers:
             path: name for name, group in runtime.groups.items() for path in group.paths
         }
         for file, facts in index.files.items():
-            if facts.missing:
+            if facts.missing and facts.lacks(choice.all_extras):
                 continue
             for name in facts.defines:
                 self._definers[name].add(file)
@@ -50,7 +54,7 @@ class Providers:
             if not group.provides or name in self._groups
             for unit in group_units(name, group)
         ]
-        return [*self._choice.units(), *groups]
+        return [*self._choice.units(), *groups, *self._extras]
 
     def provide(self, symbols: Iterable[str]) -> bool:
         """Add the likeliest new provider of each demangled symbol. False if there was none."""
@@ -76,6 +80,8 @@ class Providers:
             if file in self._group_of or (file in tried and types <= tried[file]):
                 continue
             self._choice.keep(file)
+            if extras := self._index.files[file].takes(self._choice.all_extras):
+                self._choice.extras.setdefault(file, extras)
             if not types <= self._choice.types_of(file):
                 self._choice.extra_types[file] = self._choice.types_of(file) | types
             return

@@ -4,10 +4,11 @@ import difflib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from tfsmith.base.errors import UsageError
-from tfsmith.releases.engine import Release
+from tfsmith.releases.engine import Extra, Release
 from tfsmith.routes.engine.dtypes import BY_NAME, BY_NUMBER, numbers
 from tfsmith.routes.engine.index import Index, Kernel
 from tfsmith.routes.engine.units import Selection, Unit
@@ -28,6 +29,8 @@ class Need:
     """Who wants it, for messages."""
     types: Mapping[str, Sequence[int]] | None = None
     """A node's type attributes. `None` asks for each of the build's types that the op takes."""
+    encoding: str | None = ""
+    """Of the text that a node reads. `None` asks for every one."""
 
 
 @dataclass
@@ -40,6 +43,12 @@ class Choice:
     registrations: dict[str, set[str]] = field(default_factory=dict)
     extra_types: dict[str, frozenset[int]] = field(default_factory=dict)
     """For a file that must instantiate a type that no tensor has."""
+    extras: dict[str, set[Extra]] = field(default_factory=dict)
+    """For a file that needs a library beyond the tree."""
+
+    @property
+    def all_extras(self) -> set[Extra]:
+        return {extra for extras in self.extras.values() for extra in extras}
 
     def keep(self, file: str, *registrations: str) -> None:
         self.registrations.setdefault(file, set()).update(registrations)
@@ -55,13 +64,20 @@ class Choice:
             tuple(sorted(self.registrations[file])), self.types_of(file), self.selector
         )
         stem = Path(file).stem
+        extras = sorted(self.extras.get(file, ()), key=lambda extra: extra.name)
+        unit = partial(
+            Unit,
+            files=(file,),
+            flags=tuple(flag for extra in extras if extra.folders for flag in extra.flags),
+            reads=tuple(label for extra in extras for label in extra.labels),
+        )
         if "/kernels/" in file:
-            return Unit(f"kernel {stem}", (file,), "kernel", selection=selection)
+            return unit(f"kernel {stem}", profile="kernel", selection=selection)
         if "/ops/" in file:
             # Op definitions do not depend on types, so more models can share the object.
             selection = Selection(selection.registrations, BASIC_TYPES, self.selector)
-            return Unit(f"op definitions {stem}", (file,), "cold", selection=selection)
-        return Unit(f"runtime {stem}", (file,), "cold", selection=selection)
+            return unit(f"op definitions {stem}", profile="cold", selection=selection)
+        return unit(f"runtime {stem}", profile="cold", selection=selection)
 
 
 def parse_ops(entries: Iterable[str]) -> tuple[list[Need], frozenset[int]]:
@@ -75,7 +91,7 @@ def parse_ops(entries: Iterable[str]) -> tuple[list[Need], frozenset[int]]:
                 f"--ops {entry}: there is no data type {type_name}",
                 hint=f"Use one of {', '.join(BY_NAME)}.",
             )
-        needs.append(Need(op, "--ops"))
+        needs.append(Need(op, "--ops", encoding=None))
         types |= numbers([type_name.lower()] if type_name else [])
     return needs, frozenset(types)
 
@@ -115,8 +131,11 @@ class Catalogue:
             if set(kernel.types.values()) <= PORTABLE_TYPES
         }
         needs = (Need(op, "the portable set") for op in sorted(ops))
-        selector = self._release.layout.selector
-        return [need for need in needs if not self._add(Choice(PORTABLE_TYPES, selector), need)]
+        return list(filter(self._needs_only_the_tree, needs))
+
+    def _needs_only_the_tree(self, need: Need) -> bool:
+        choice = Choice(PORTABLE_TYPES, self._release.layout.selector)
+        return not self._add(choice, need) and not choice.extras
 
     def _add(self, choice: Choice, need: Need) -> str | None:
         """Returns why the need cannot be met, if it cannot."""
@@ -135,11 +154,16 @@ class Catalogue:
         matches = self._matching(need, choice.types)
         if not matches:
             return f"{subject} has no CPU kernel for {self._describe_types(need)}"
+        offered = self._release.extras
         for file, _ in matches:
-            if missing := self._index.files[file].missing:
+            if missing := self._index.files[file].lacks(offered):
                 return f"{subject} needs {missing[0]}, from a library that trimmed builds leave out"
         for file, kernel in matches:
             choice.keep(file, kernel.text)
+            extras = self._index.files[file].takes(offered)
+            extras |= {extra for extra in offered if extra.serves(need.op, need.encoding)}
+            if extras:
+                choice.extras.setdefault(file, set()).update(extras)
             if beyond := set(kernel.types.values()) - choice.types:
                 choice.extra_types[file] = choice.types_of(file) | beyond
         choice.keep(*self._declared[need.op])

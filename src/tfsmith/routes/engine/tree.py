@@ -41,9 +41,9 @@ def prepare_tree(context: Context, release: Sources, origin: Origin) -> Path:
         compiler = protoc(context, release.protoc)
         plugin = grpc_plugin(context, release.grpc.plugin) if release.grpc else None
         with context.reporter.task("Preparing the source"):
-            _copy(release.tensorflow, tensorflow, tree, release.not_copied)
+            copy_source(release.tensorflow, tensorflow, tree, release.not_copied)
             for name, folder in others.items():
-                _copy(name, folder, tree / "third_party" / name, release.not_copied)
+                copy_source(name, folder, tree / "third_party" / name, release.not_copied)
             for edit in release.edits:
                 apply_edit(tree, edit)
             _generate_protos(compiler, plugin, tree, release)
@@ -51,7 +51,7 @@ def prepare_tree(context: Context, release: Sources, origin: Origin) -> Path:
     return context.cache.entry("trees", tree_key(release, origin), fill)
 
 
-def _copy(name: str, root: Path, destination: Path, not_copied: str) -> None:
+def copy_source(name: str, root: Path, destination: Path, not_copied: str) -> None:
     for path in pinned_sources()[name].used_files(root):
         relative = path.relative_to(root).as_posix()
         if re.match(not_copied, relative):

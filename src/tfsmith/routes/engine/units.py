@@ -41,6 +41,8 @@ class Unit:
     selection: Selection | None = None
     lazy: bool = False
     """Linked only if something refers to it, as an archive's member is."""
+    reads: tuple[str, ...] = ()
+    """What it needs of the workspace beyond its files and the tree's headers."""
 
     @property
     def is_ours(self) -> bool:

@@ -64,10 +64,7 @@ class Workspace:
             flags.LIBRARIES: self.toolchain.libraries,
         }
         for name, destination in links.items():
-            link = self.root / name
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.unlink(missing_ok=True)
-            link.symlink_to(destination)
+            self.link(name, destination)
         files = {path.name: path for folder in (_BAZEL_FILES, bazel) for path in folder.iterdir()}
         for name, path in files.items():
             self.write(name, path.read_bytes())
@@ -76,6 +73,12 @@ class Workspace:
         # An environment's name holds the digest of its packages' hashes.
         pins = f"{self.toolchain.llvm.name}\n{self.toolchain.libraries.name}\n"
         self.write("toolchain/pins.txt", pins)
+
+    def link(self, name: str, destination: Path) -> None:
+        link = self.root / name
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(destination)
 
     def describe(
         self,
@@ -105,6 +108,7 @@ class Workspace:
                 for profile in flags.PRECOMPILED
             },
             "units": {unit.name: self._rule(unit) for unit in (*library, *program)},
+            "extras": sorted({x[1:] for unit in library for x in unit.reads if x[0] == ":"}),
             "objects": [unit.name for unit in library if not unit.lazy],
             "lazy_objects": [unit.name for unit in library if unit.lazy],
             "program_objects": [unit.name for unit in program],
@@ -133,7 +137,12 @@ class Workspace:
         )
         return {
             "compiler": flags.for_unit(self.toolchain, self.release, unit),
-            "files": [*unit.files, *own_headers, *([":kernel_headers"] if unit.selection else [])],
+            "files": [
+                *unit.files,
+                *unit.reads,
+                *own_headers,
+                *([":kernel_headers"] if unit.selection else []),
+            ],
             "header": flags.precompiled_header(unit),
             "message": f"Compiling {unit.label}",
         }

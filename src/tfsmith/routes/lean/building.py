@@ -7,10 +7,11 @@ from pathlib import Path
 
 from tfsmith.base.errors import TfsmithError
 from tfsmith.releases.engine.lean import Lean, Parts
+from tfsmith.routes.engine import icu
 from tfsmith.routes.engine.actions import Action
 from tfsmith.routes.engine.compiling import Bazel, dynamic_symbols
 from tfsmith.routes.engine.workspace import GENERATED, Workspace
-from tfsmith.routes.lean import cc_ops, icu
+from tfsmith.routes.lean import cc_ops
 from tfsmith.routes.lean.compiles import Compiles, Object
 from tfsmith.routes.lean.links import Links
 

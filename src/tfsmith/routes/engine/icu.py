@@ -1,13 +1,19 @@
-"""ICU's data for converting between encodings, a sixth of the package that it comes in."""
+"""The part of ICU's data that a build needs."""
 
 import struct
+from collections.abc import Iterable
 
-_WANTED = (b".cnv", b"/cnvalias.icu")
 _ALIGNMENT = 16
 
 
 def converters_of(package: bytes) -> bytes:
+    """For converting between encodings, a sixth of the package."""
+    return items_of(package, (".cnv", "/cnvalias.icu"))
+
+
+def items_of(package: bytes, endings: Iterable[str]) -> bytes:
     """A package is a header, a count, a name's and an item's offset for each, and then those."""
+    wanted = tuple(ending.encode() for ending in endings)
     (start,) = struct.unpack_from("<H", package)
     header, body = package[:start], package[start:]
     (count,) = struct.unpack_from("<I", body)
@@ -16,7 +22,7 @@ def converters_of(package: bytes) -> bytes:
     items = {
         name + b"\0": body[offset:end]
         for (at, offset), end in zip(entries, ends, strict=True)
-        if (name := body[at : body.index(b"\0", at)]).endswith(_WANTED)
+        if (name := body[at : body.index(b"\0", at)]).endswith(wanted)
     }
     name_at = 4 + 8 * len(items)
     names = b"".join(items)
