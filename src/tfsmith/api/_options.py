@@ -21,6 +21,7 @@ class Options(TypedDict, total=False):
     allow_model_code: bool | None
     want: str | Sequence[str] | None
     package: str | None
+    embed: bool | None
     lean: bool | None
     from_: str | None
     target: StrPath | None

@@ -36,6 +36,11 @@ def needed(path: Path) -> tuple[str, ...]:
         return (elf.read_linked(file) if isinstance(file, ElfFile) else file.summary()).needs
 
 
+def soname(path: Path) -> str | None:
+    with linked(path) as file:
+        return (elf.read_linked(file) if isinstance(file, ElfFile) else file.summary()).soname
+
+
 def exported(library: Path, prefixes: Iterable[str]) -> set[str]:
     """The symbols that `library` exports and that start with one of `prefixes`, as C names them."""
     with linked(library) as file:

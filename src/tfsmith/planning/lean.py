@@ -17,7 +17,7 @@ from tfsmith.planning.request import (
     wants_cuda,
     without,
 )
-from tfsmith.planning.trimmed import BAZEL
+from tfsmith.planning.trimmed import BAZEL, JAVA
 from tfsmith.releases import find_release, parse_version
 from tfsmith.releases.engine.lean import lean_releases
 from tfsmith.releases.toolchains import CLANG, SYSROOTS
@@ -25,7 +25,6 @@ from tfsmith.spec import Spec
 
 MEMORY_PER_JOB = 2_000_000_000
 
-_JAVA = "11"
 _LEFT_OUT = "jit_compile=True, LiteRT, DTensor, TensorRT, TPUs and the profiler are left out"
 
 
@@ -47,7 +46,7 @@ def plan_lean(request: Request) -> Plan:
         tools["python"], reasons["python"] = _choose_python(spec, release)
     if "java" in want:
         tools["java"], reasons["java"] = (
-            _JAVA,
+            JAVA,
             "it compiles the jar, which runs on Java 8 and later",
         )
     return Plan(

@@ -90,6 +90,6 @@ def choose_route(spec: Spec) -> tuple[RouteName, str]:
         return "trimmed", "--want python packs a trimmed runtime with its models"
     if "savedmodel" in spec.want:
         return "trimmed", "--want savedmodel writes models for a trimmed runtime"
-    if trimming := spec.given_options("ops", "fully_static"):
+    if trimming := spec.given_options("ops", "fully_static", "embed"):
         return "trimmed", f"{trimming[0]} asks for a trimmed runtime"
     return "full", "with no model and no static library, the release's own build does the work"

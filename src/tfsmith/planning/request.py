@@ -121,6 +121,7 @@ MODEL_FIELDS = (
     "samples",
     "tolerance",
     "allow_model_code",
+    "embed",
 )
 CUDA_FIELDS = ("cuda", "cudnn", "gpu_arch", "cuda_path", "cudnn_path")
 

@@ -27,8 +27,9 @@ from tfsmith.spec import Product, Spec
 MEMORY_PER_JOB = 1_500_000_000
 BAZEL = "6.5.0"
 PYTHON = "3.11"
+JAVA = "11"
 
-_PRODUCTS: tuple[Product, ...] = ("static", "c", "cc", "go", "python", "savedmodel")
+_PRODUCTS: tuple[Product, ...] = ("static", "c", "cc", "go", "java", "python", "savedmodel")
 
 
 class OtherReleaseNeeded(Refusal):
@@ -46,6 +47,10 @@ def plan_trimmed(request: Request) -> Plan:
         raise UsageError(
             "--want savedmodel writes each model as a SavedModel, and no model was given",
             hint="Add --model PATH.",
+        )
+    if spec.embed and not spec.models:
+        raise UsageError(
+            "--embed puts models inside programs, and no model was given", hint="Add --model PATH."
         )
     _refuse_what_it_cannot_make(request)
     release, release_reason = _choose_release(request)
@@ -65,6 +70,8 @@ def plan_trimmed(request: Request) -> Plan:
         "python": "it runs official TensorFlow, which reads models and gives the outputs to match",
         "jobs": jobs_reason,
     }
+    if "java" in want:
+        tools["java"], reasons["java"] = JAVA, "it compiles the jar, which runs on Java 8 and later"
     if musl:
         reasons["fully_static"] = f"{target.name} has no glibc, so programs carry their own"
     return Plan(
@@ -95,8 +102,8 @@ def _refuse_what_it_cannot_make(request: Request) -> None:
     """Every fault at once, so that the commands offered are not refused in their turn."""
     spec, target = request.spec, request.target
     lacks, trimmed = [], spec
-    if foreign := [product for product in request.want if product not in _PRODUCTS]:
-        lacks += [{"wheel": "a wheel", "java": "Java"}[product] for product in foreign]
+    if "wheel" in request.want:
+        lacks.append("a wheel")
         alike = ("python" if p == "wheel" and spec.models else p for p in request.want)
         trimmed = trimmed.with_changes(
             want=tuple(dict.fromkeys(p for p in alike if p in _PRODUCTS))
@@ -120,6 +127,13 @@ def _refuse_what_it_cannot_make(request: Request) -> None:
     shared = tuple(product for product in request.want if product not in only_trimmed) or ("c",)
     full = without(spec, *MODEL_FIELDS, "fully_static").with_changes(want=shared)
     offers = [full, _on_offer(trimmed)]
+    if lacks == ["a wheel"] and spec.models and target.libc != "musl":
+        raise Refusal(
+            "--want wheel is the whole tensorflow package, which a model does not trim. "
+            "--want python makes a small wheel that runs the model, and --lean the tensorflow "
+            "package for the CPU",
+            *(offers[-1], spec.with_changes(lean=True), full),
+        )
     if lacks == ["macOS"]:
         offers.insert(0, full.with_changes(origin="wheel"))
     raise Refusal(
@@ -165,8 +179,8 @@ def _choose_release(request: Request) -> tuple[str, str]:
 
 def _want_on_musl(request: Request) -> tuple[Product, ...]:
     spec = request.spec
-    if {"c", "python"} & set(spec.want):
-        want = tuple(dict.fromkeys("static" if p in ("c", "python") else p for p in spec.want))
+    if (shared := {"c", "java", "python"}) & set(spec.want):
+        want = tuple(dict.fromkeys("static" if p in shared else p for p in spec.want))
         raise Refusal(
             f"libtensorflow.so needs glibc, and {request.target.name} has musl",
             spec.with_changes(want=want),

@@ -81,6 +81,12 @@ class Spec(Record):
     package: v.Package = _option(
         "tfmodel", WHAT, Form.TEXT, "The import name of --want python. By default tfmodel."
     )
+    embed: v.Switch = _option(
+        False,
+        WHAT,
+        Form.SWITCH,
+        "Also make, for each model, a program and an object file with its weights inside.",
+    )
     lean: v.Switch = _option(
         False,
         WHAT,

@@ -14,6 +14,7 @@ from tfsmith.binaries.exports import needed
 from tfsmith.bundle.manifest import Check, Manifest
 from tfsmith.diagnose import explain_failure
 from tfsmith.models.compare import compare, tolerance_for
+from tfsmith.sdk import embedding
 from tfsmith.sdk.linkage import Libraries
 from tfsmith.sdk.starter.projects import Language, builds_graphs, languages, write_project
 from tfsmith.sdk.starter.sample import Sample, from_raw, verification_sample
@@ -43,6 +44,7 @@ class Consumers:
             ("cc", "cpp" in offered, "cpp", self._with_cmake),
             ("c-static", libraries.static, "c", partial(self._with_pkg_config, static=True)),
             ("c-shared", libraries.shared, "c", partial(self._with_pkg_config, static=False)),
+            ("c-embedded", embedding.HEADER in self.manifest.files, "c", self._with_object),
             ("cmake", libraries.static or libraries.shared, "c", self._with_cmake),
         ]
         return {
@@ -66,18 +68,29 @@ class Consumers:
                 detail = self._run(launcher, program, language, sample)
         return Check(name=name, result="passed", detail=detail + (" under qemu" * bool(launcher)))
 
-    def _with_pkg_config(self, project: Path, *, static: bool) -> list[Path]:
+    def _with_pkg_config(self, project: Path, *more: str | Path, static: bool) -> list[Path]:
         compiler = self.bench.compilers().cc
         query = [*(["--static"] if static else []), "--cflags", "--libs", "tensorflow"]
         # conda-forge's `pkg-config` is a script that adds this option, and fails under a space.
         pkg_config = self.bench.tool("pkg-config.bin")
         flags = pkg_config_flags(pkg_config, self.bundle, "--define-prefix", *query)
         program = project / "app"
-        _step("linking", [compiler, project / "main.c", "-o", program, *flags])
+        _step("linking", [compiler, project / "main.c", *more, "-o", program, *flags])
         if self.bench.target.os == "linux" and _loads_tensorflow(program) == static:
             kind = "shared library" if static else "archive"
             raise TfsmithError(f"`pkg-config {' '.join(query)}` links the {kind}")
         return [program]
+
+    def _with_object(self, project: Path) -> list[Path]:
+        sample = verification_sample(self.bundle, self.manifest, "c")
+        if sample.model not in self.manifest.models:
+            raise Unavailable("no model has stored inputs that a C program can read")
+        return self._with_pkg_config(
+            project,
+            f"-DEMBEDDED={embedding.symbol(sample.model.name)}",
+            self.bundle / embedding.object_file(sample.model),
+            static=bool(Libraries.of(self.bundle).static),
+        )
 
     def _with_cmake(self, project: Path) -> list[Path]:
         compilers, build = self.bench.compilers(), project / "build"
@@ -112,19 +125,24 @@ class Consumers:
                 if line not in printed:
                     raise TfsmithError(f"the program printed {printed}, without {line!r}")
             return "a program built a graph and ran it"
-        assert sample.expected is not None
-        tolerance = tolerance_for(sample.precision, self.manifest.tolerance)
-        for number, output in enumerate(sample.model.outputs):
-            if (expected := sample.expected.get(output.name)) is None:  # It is random.
-                continue
-            actual = from_raw((results / f"output-{number}.bin").read_bytes(), output.dtype)
-            comparison = compare(expected.ravel(), actual, tolerance)
-            if comparison.problem:
-                problem = f"{sample.model.name}, output {output.name}: {comparison.problem}"
-                if comparison.may_be_rounding(sample.rounding.get(output.name)):
-                    raise Unavailable(f"it runs, and rounding may explain this: {problem}")
-                raise TfsmithError(problem)
+        compare_outputs(sample, results, self.manifest.tolerance)
         return f"a program ran {sample.model.name} correctly"
+
+
+def compare_outputs(sample: Sample, results: Path, tolerance: float) -> None:
+    """`results` has the files that a starter project writes."""
+    assert sample.expected is not None
+    tolerance = tolerance_for(sample.precision, tolerance)
+    for number, output in enumerate(sample.model.outputs):
+        if (expected := sample.expected.get(output.name)) is None:  # It is random.
+            continue
+        actual = from_raw((results / f"output-{number}.bin").read_bytes(), output.dtype)
+        comparison = compare(expected.ravel(), actual, tolerance)
+        if comparison.problem:
+            problem = f"{sample.model.name}, output {output.name}: {comparison.problem}"
+            if comparison.may_be_rounding(sample.rounding.get(output.name)):
+                raise Unavailable(f"it runs, and rounding may explain this: {problem}")
+            raise TfsmithError(problem)
 
 
 def pkg_config_flags(program: Path | str, bundle: Path, *query: str) -> list[str]:

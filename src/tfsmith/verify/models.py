@@ -1,7 +1,7 @@
 """Each model in a bundle, run by the bundle's own `tf-run`, against official TensorFlow."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tfsmith.base import process
@@ -15,12 +15,21 @@ from tfsmith.models.stored import read_array, read_reference
 _TIMEOUT_SECONDS = 1800  # Generous, for a large model under emulation.
 
 
-def check_models(bundle_dir: Path, manifest: Manifest, launcher: Sequence[str]) -> list[Check]:
-    """`launcher` is what runs the target's programs here, and is empty when they run natively."""
-    checks = []
+def check_models(
+    bundle_dir: Path,
+    manifest: Manifest,
+    launcher: Sequence[str],
+    files: Callable[[ModelEntry], list[str]] = lambda model: ["bin/tf-run", model.file],
+) -> list[Check]:
+    """`launcher` is what runs the target's programs here, and is empty when they run natively.
+
+    `files`, of the bundle, are the start of the command.
+    """
+    bundle, checks = bundle_dir.absolute(), []
     for model in manifest.models:
+        start = [*launcher, *(str(bundle / name) for name in files(model))]
         try:
-            checks.append(_check(bundle_dir.absolute(), model, launcher, manifest.tolerance))
+            checks.append(_check(bundle, model, start, manifest.tolerance))
         except UsageError:
             raise
         except TfsmithError as error:
@@ -28,11 +37,22 @@ def check_models(bundle_dir: Path, manifest: Manifest, launcher: Sequence[str]) 
     return checks
 
 
+def summarised(name: str, checks: Sequence[Check], runner: str) -> Check:
+    """One check for all models. One that cannot be verified says so in its own check."""
+    for result in ("failed", "passed", "not-run"):
+        if found := [check for check in checks if check.result == result]:
+            break
+    names = ", ".join(check.name.removeprefix("model-") for check in found)
+    passed = result == "passed"
+    detail = f"{runner} ran {names} correctly" if passed else f"{names}: {found[0].detail}"
+    return found[0].model_copy(update={"name": name, "detail": detail})
+
+
 def check_name(model: ModelEntry) -> str:
     return f"model-{model.name}"
 
 
-def _check(bundle: Path, model: ModelEntry, launcher: Sequence[str], tolerance: float) -> Check:
+def _check(bundle: Path, model: ModelEntry, start: Sequence[str], tolerance: float) -> Check:
     def not_run(detail: str) -> Check:
         return Check(name=check_name(model), result="not-run", detail=detail)
 
@@ -47,7 +67,7 @@ def _check(bundle: Path, model: ModelEntry, launcher: Sequence[str], tolerance: 
     worst, telling, doubt = 0.0, False, None
     for case in reference.cases:
         with tempfile.TemporaryDirectory(prefix="tfsmith-") as out:
-            command: list[str | Path] = [*launcher, bundle / "bin/tf-run", bundle / model.file]
+            command: list[str] = [*start]
             for name, file in case.inputs.items():
                 command += ["--input", f"{name}={folder / file}"]
             process.run([*command, "--out", out], timeout=_TIMEOUT_SECONDS)

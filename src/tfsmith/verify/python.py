@@ -8,7 +8,7 @@ from pathlib import Path
 from tfsmith.bundle.manifest import Check, Manifest
 from tfsmith.provision.context import Context
 from tfsmith.sdk.workbench import Unavailable
-from tfsmith.verify.models import check_models
+from tfsmith.verify.models import check_models, summarised
 from tfsmith.verify.native import why_not_here
 
 
@@ -25,11 +25,4 @@ def check_python(context: Context, bundle: Path, manifest: Manifest) -> Check:
             return Check(name="python", result="failed", detail=f"{wheel.name}: {error}")
         trial = [sys.executable, "-P", str(Path(__file__).with_name("python_trial.py")), folder]
         checks = check_models(bundle, manifest, trial)
-    # A model that cannot be verified says so in its own check.
-    for result in ("failed", "passed", "not-run"):
-        if found := [check for check in checks if check.result == result]:
-            break
-    names = ", ".join(check.name.removeprefix("model-") for check in found)
-    passed = result == "passed"
-    detail = f"the wheel ran {names} correctly" if passed else f"{names}: {found[0].detail}"
-    return found[0].model_copy(update={"name": "python", "detail": detail})
+    return summarised("python", checks, "the wheel")

@@ -18,8 +18,8 @@ def main() -> None:
     parser.add_argument("--input", action="append", default=[])
     given = parser.parse_args()
     sys.path.insert(0, str(given.wheel))
-    (listing,) = given.wheel.glob("*/models.json")
-    model = importlib.import_module(listing.parent.name).load(given.model.stem)
+    (runtime,) = given.wheel.glob("*/_runtime.py")
+    model = importlib.import_module(runtime.parent.name).load(given.model.stem)
     inputs = {name: np.load(file) for name, file in (each.split("=", 1) for each in given.input)}
     for name, value in model(**inputs).items():
         np.save(given.out / output_file(name), storable(value))

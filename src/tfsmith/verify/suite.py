@@ -16,6 +16,7 @@ from tfsmith.provision.context import Context
 from tfsmith.sdk.workbench import Unavailable, Workbench
 from tfsmith.targets.host import host_target
 from tfsmith.verify.consumers import Consumers
+from tfsmith.verify.embedded import check_programs, has_programs
 from tfsmith.verify.files import check_architecture, check_files
 from tfsmith.verify.models import check_models
 from tfsmith.verify.saved_model import check_saved_models
@@ -72,6 +73,8 @@ def _jobs(context: Context, bundle: Path, manifest: Manifest) -> dict[str, Job]:
         jobs["models"] = lambda: check_models(bundle, manifest, bench.launcher())
     if "savedmodel" in manifest.want:
         jobs["savedmodel"] = partial(check_saved_models, bench, bundle, manifest)
+    if has_programs(manifest):
+        jobs["embed"] = lambda: check_programs(bundle, manifest, bench.launcher())
     if (bundle / "wheel").is_dir():
         from tfsmith.verify.wheel import check_wheel
 

@@ -4,7 +4,7 @@ import pytest
 from support.bundles import go, results, run
 from support.cli import tfsmith
 
-from tfsmith.routes.lean.java import jdk
+from tfsmith.sdk.java.jar import jdk
 
 GRADIENT = """
 #include <stdio.h>

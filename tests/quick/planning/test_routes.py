@@ -44,8 +44,10 @@ def test_musl_means_fully_static(plan):
 @pytest.mark.parametrize(
     ("request_", "offer"),
     [
-        ("--model m.pb --want wheel", "tfsmith build --want wheel\n"),
-        ("--model m.pb --want c,java", "tfsmith build --model m.pb --want c"),
+        ("--model m.pb --want wheel", "tfsmith build --model m.pb --want python\n"),
+        ("--model m.pb --want wheel", "--want wheel --lean\n"),
+        ("--model m.pb --want java --target alpine", "--model m.pb --want static"),
+        ("--embed", "Add --model"),
         ("--model m.pb --cuda auto", "tfsmith build --want c --cuda auto"),
         ("--model m.pb --target macos-arm64", "--want c --from wheel --target macos-arm64"),
         ("--model m.pb --tf 2.19", "tfsmith build --tf 2.14.1 --model m.pb"),

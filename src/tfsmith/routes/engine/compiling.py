@@ -39,7 +39,7 @@ Bazel = Callable[[Sequence[str], str], Sequence[Path]]
 @dataclass(frozen=True)
 class Built:
     files: tuple[Path, ...]
-    """In folders named `bin` and `lib`."""
+    """In folders named `bin`, `lib` and `embed`."""
     sizes: dict[str, int]
     tools: dict[str, str]
 
@@ -56,6 +56,7 @@ def compile_and_link(
     toolchain = workspace.toolchain
     eager = release.eager_exports if "go" in plan.want else ()
     products = ("tf-run", *sorted({_TARGET_OF[product] for product in plan.want}))
+    products += ("embed",) * spec.embed
     linking = Linking(products, ("TF_*", *eager), plan.fully_static)
     fused, program = fused_kernel_units(), program_units(plan.target)
     providers.provide(eager)

@@ -49,7 +49,7 @@ def build_library(context: Context, spec: Spec, plan: Plan, contents: Contents) 
         sorted({json.dumps([x.op, x.types, x.encoding], sort_keys=True) for x in contents.needs}),
         (sorted(contents.types), contents.portable),
         (toolchain.llvm.name, toolchain.libraries.name, plan.target.cpu, plan.fully_static),
-        (sorted(plan.want), spec.bazel_flags),
+        (sorted(plan.want), spec.embed, spec.bazel_flags),
     )
     return context.cache.entry(
         "libraries", key, lambda folder: _fill(context, spec, plan, contents, toolchain, folder)

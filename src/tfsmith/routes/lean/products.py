@@ -19,10 +19,10 @@ from tfsmith.routes.engine.library import FACTS, check_disk
 from tfsmith.routes.engine.origin import Origin
 from tfsmith.routes.engine.tree import prepare_tree, tree_key
 from tfsmith.routes.engine.workspace import GENERATED, Workspace
-from tfsmith.routes.lean import java
 from tfsmith.routes.lean.building import BUILD_FILES, Building
 from tfsmith.routes.lean.links import WHEEL_LIBRARY
 from tfsmith.routes.lean.wheel import write_wheel
+from tfsmith.sdk.java import jar as java
 from tfsmith.spec import Spec
 
 # What a build adds to the cache, rounded up: the first one brings the tools and sources too.

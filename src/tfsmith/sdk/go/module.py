@@ -1,5 +1,6 @@
 """Writing `go/` into a bundle whose C library and headers are in place."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from tfsmith.provision.sources import pinned_sources, tensorflow_source
 from tfsmith.provision.wheels import fetch_wheel
 from tfsmith.releases.wheels import Wheel, choose_wheel
 from tfsmith.sdk.go.bindings import PACKAGE, TEMPLATES, bindings
+from tfsmith.sdk.go.native_files import FOLDER, carry
 from tfsmith.sdk.go.wrappers import op_wrappers
 from tfsmith.sdk.linkage import SYSTEM_LIBRARIES, Libraries
 from tfsmith.targets.host import host_target
@@ -44,13 +46,14 @@ def add_go_module(
     shutil.copytree(module, staging / "go", ignore=shutil.ignore_patterns(*left_out))
     package = staging / "go" / PACKAGE
     shutil.copyfile(wrappers, package / "op/wrappers.go")
+    carried = carry(staging, package)
     for folder in filter(Path.is_dir, (package, package / "genop/internal")):
         render(
             TEMPLATES / "lib.go.j2",
             folder / "lib.go",
             package="tensorflow" if folder == package else folder.name,
-            bundle="/".join(["${SRCDIR}", *(".." for _ in folder.relative_to(staging).parts)]),
-            libraries=libraries,
+            bundle=f"${{SRCDIR}}/{os.path.relpath(package / FOLDER, folder)}",
+            linked=carried,
             system_libraries=SYSTEM_LIBRARIES,
             stamp=file_digest(staging / "lib" / linked)
             if libraries.static

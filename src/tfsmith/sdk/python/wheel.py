@@ -1,28 +1,36 @@
-"""Writing `python/` into a bundle whose shared library and models are in place."""
+"""Writing `python/` into a bundle whose models and licences are in place."""
 
 import base64
 import csv
 import hashlib
 import io
-import json
 import shutil
 import zipfile
 from pathlib import Path
 
 from tfsmith.base.digests import cache_key, file_digest
 from tfsmith.bundle.manifest import Manifest
+from tfsmith.provision.toolchain import Toolchain
+from tfsmith.sdk.glue import GLUE, link_glue
 from tfsmith.targets.target import Target
 
-LIBRARY = "lib/libtensorflow.so"
-
+_LIBRARY = "libtensorflow.so"
 _PACKAGE = Path(__file__).with_name("package")
 
 
-def add_wheel(staging: Path, manifest: Manifest, target: Target, package: str) -> None:
+def write_library(toolchain: Toolchain, bundle: Path, folder: Path) -> None:
+    """What the wheel loads, made of `bundle`'s archive."""
+    link_glue(toolchain, bundle, [GLUE / "python.c"], (), ["tfsmith_*", "TF_*"], folder / _LIBRARY)
+
+
+def add_wheel(
+    staging: Path, manifest: Manifest, target: Target, package: str, library: Path
+) -> None:
+    """`library` is the folder that `write_library` filled."""
     files = {
         f"{package}/__init__.py": _PACKAGE / "model.py",
         f"{package}/_runtime.py": _PACKAGE / "_runtime.py",
-        f"{package}/libtensorflow.so": staging / LIBRARY,
+        f"{package}/{_LIBRARY}": library / _LIBRARY,
     }
     files |= {f"{package}/{model.file}": staging / model.file for model in manifest.models}
     digests = {name: file_digest(path) for name, path in files.items()}
@@ -34,7 +42,6 @@ def add_wheel(staging: Path, manifest: Manifest, target: Target, package: str) -
         files[name := f"{info}/licenses/{path.name}"], digests[name] = path, file_digest(path)
     texts = {
         f"{package}/py.typed": "",
-        f"{package}/models.json": json.dumps([m.model_dump(mode="json") for m in manifest.models]),
         f"{info}/WHEEL": (
             f"Wheel-Version: 1.0\nGenerator: tfsmith\nRoot-Is-Purelib: false\nTag: {tag}\n"
         ),

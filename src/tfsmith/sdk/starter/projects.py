@@ -1,6 +1,7 @@
 """Writing a C, C++ or Go project that uses a bundle."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 from typing import Literal
@@ -8,12 +9,14 @@ from typing import Literal
 from tfsmith.base.errors import UsageError
 from tfsmith.base.templates import render
 from tfsmith.bundle.manifest import Manifest, TensorEntry, read_manifest
+from tfsmith.bundle.usage import go_replacement
 from tfsmith.sdk.linkage import MODEL_HEADER, Libraries, install_model_header
 from tfsmith.sdk.starter.sample import DATA_TYPES, Sample, identity_sample, model_sample, to_raw
 
 Language = Literal["c", "cpp", "go"]
 
 _TEMPLATES = Path(__file__).parent / "templates"
+_REQUIREMENT = re.compile(r"\S+/\S+ v\d\S*")
 _PRODUCTS = {"c": "c", "cpp": "cc", "go": "go"}
 
 
@@ -64,13 +67,7 @@ def write_project(
     if not own_graph:
         _write_sample(sample, folder / ("sample.go" if language == "go" else "sample.h"))
     if language == "go":
-        render(
-            _TEMPLATES / "go/go.mod.j2",
-            folder / "go.mod",
-            module=literal(bundle / "go"),
-            bundle_requirements=(bundle / "go/go.mod").read_text().partition("\n")[2].strip(),
-        )
-        shutil.copyfile(bundle / "go/go.sum", folder / "go.sum")
+        _write_go_module(bundle, folder)
     else:
         render(
             _TEMPLATES / language / "CMakeLists.txt.j2",
@@ -79,6 +76,21 @@ def write_project(
             libraries=Libraries.of(bundle),
             has_cxx_api=has_cxx_api,
         )
+
+
+def _write_go_module(bundle: Path, folder: Path) -> None:
+    """As `go mod tidy` would leave it: with protobuf only if the bindings' own package needs it."""
+    sources = (path.read_text("utf-8") for path in (bundle / "go/tensorflow/go").glob("*.go"))
+    uses_protobuf = any('/protobuf/proto"' in text for text in sources)
+    required = _REQUIREMENT.findall((bundle / "go/go.mod").read_text()) if uses_protobuf else []
+    render(
+        _TEMPLATES / "go/go.mod.j2",
+        folder / "go.mod",
+        indirect=required,
+        replacement=go_replacement(bundle),
+    )
+    if required:
+        shutil.copyfile(bundle / "go/go.sum", folder / "go.sum")
 
 
 def literal(text: str | Path) -> str:

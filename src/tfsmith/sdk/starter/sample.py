@@ -19,7 +19,10 @@ DATA_TYPES = {
     **{"uint32": 22, "uint64": 23},
 }
 """TensorFlow's numbers for the types that NumPy has too."""
-_NOT_IN_GO = {"float16", "uint32", "uint64"}  # The bindings cannot read or write these.
+_READABLE = {  # By upstream's bindings.
+    "go": DATA_TYPES.keys() - {"float16", "uint32", "uint64"},
+    "java": {"float32", "float64", "int32", "int64", "uint8", "bool", "string"},
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Sample:
 
 def model_sample(bundle: Path, model: ModelEntry, language: str) -> Sample | None:
     """`model` with the inputs it was verified on, if it has some that `language` can hold."""
-    types = DATA_TYPES.keys() - (_NOT_IN_GO if language == "go" else set())
+    types = _READABLE.get(language, set(DATA_TYPES))
     if any(tensor.dtype not in types for tensor in model.inputs + model.outputs):
         return None
     inputs, expected = stored_arrays(bundle, model)

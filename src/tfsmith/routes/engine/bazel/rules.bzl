@@ -40,6 +40,17 @@ command = rule(
     },
 )
 
+def _argument_file_impl(ctx):
+    out = ctx.actions.declare_file(ctx.attr.out)
+    ctx.actions.write(out, "".join(["'%s'\n" % line for line in ctx.attr.lines]))
+    return [DefaultInfo(files = depset([out]))]
+
+argument_file = rule(
+    implementation = _argument_file_impl,
+    doc = "Arguments, quoted for Clang's `@FILE`.",
+    attrs = {"lines": attr.string_list(), "out": attr.string(mandatory = True)},
+)
+
 def _locations(names):
     return ["$(location :%s)" % name for name in names]
 

@@ -1,13 +1,14 @@
-"""The part of TensorFlow's C API that runs a graph."""
+"""The functions of tfsmith/model.h, on NumPy arrays."""
+
+# Importing pathlib would delay the first result.
+# ruff: noqa: PTH118, PTH120
 
 from __future__ import annotations
 
 import ctypes
+import os
 import weakref
-from collections.abc import Sequence
-from contextlib import ExitStack
-from ctypes import c_char_p, c_int, c_int64, c_size_t, c_void_p
-from pathlib import Path
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,48 +19,47 @@ else:
     Array = np.ndarray
 
 _TYPES = {
-    **{"float32": 1, "float64": 2, "int32": 3, "uint8": 4, "int16": 5, "int8": 6, "object": 7},
+    **{"float32": 1, "float64": 2, "int32": 3, "uint8": 4, "int16": 5, "int8": 6, "string": 7},
     **{"complex64": 8, "int64": 9, "bool": 10, "uint16": 17, "complex128": 18, "float16": 19},
     **{"uint32": 22, "uint64": 23},
 }
 _TYPE_NAMES = {number: name for name, number in _TYPES.items()}
 _STRING_BYTES = 24  # Of a TF_TString.
-_MINUS_ONE = b"\xff" * 9 + b"\x01"
+_INVALID_ARGUMENT = 3
+
+
+class _Port(ctypes.Structure):
+    _fields_ = (
+        *(("name", c_char_p), ("tensor", c_char_p)),
+        *(("type", c_int), ("rank", c_int), ("shape", POINTER(c_int64))),
+    )
+
 
 # Each function's result, then its arguments. ctypes lets other threads run during a call.
 _FUNCTIONS: dict[str, tuple[Any, ...]] = {
-    "NewStatus": (c_void_p,),
-    "DeleteStatus": (None, c_void_p),
-    "GetCode": (c_int, c_void_p),
-    "Message": (c_char_p, c_void_p),
-    "NewSessionOptions": (c_void_p,),
-    "DeleteSessionOptions": (None, c_void_p),
-    "SetConfig": (None, c_void_p, c_char_p, c_size_t, c_void_p),
-    # This kind of session finds tensors by name, and holds one copy of the graph fewer.
-    "NewDeprecatedSession": (c_void_p, c_void_p, c_void_p),
-    "DeleteDeprecatedSession": (None, c_void_p, c_void_p),
-    "ExtendGraph": (None, c_void_p, c_char_p, c_size_t, c_void_p),
-    "Run": (
-        *(None, c_void_p, c_void_p),
-        *(c_void_p, c_void_p, c_int) * 2,
-        *(c_void_p, c_int, c_void_p, c_void_p),
-    ),
-    "AllocateTensor": (c_void_p, c_int, c_void_p, c_int, c_size_t),
-    "DeleteTensor": (None, c_void_p),
-    "TensorData": (c_void_p, c_void_p),
-    "TensorType": (c_int, c_void_p),
-    "NumDims": (c_int, c_void_p),
-    "Dim": (c_int64, c_void_p, c_int),
-    "StringInit": (None, c_void_p),
-    "StringCopy": (None, c_void_p, c_char_p, c_size_t),
-    "StringDealloc": (None, c_void_p),
-    "StringGetDataPointer": (c_void_p, c_void_p),
-    "StringGetSize": (c_size_t, c_void_p),
+    "tfsmith_open": (c_void_p, c_char_p, c_int),
+    "tfsmith_input_port": (POINTER(_Port), c_void_p, c_int),
+    "tfsmith_output_port": (POINTER(_Port), c_void_p, c_int),
+    "tfsmith_close": (None, c_void_p),
+    "tfsmith_begin": (c_void_p, c_void_p),
+    "tfsmith_input": (c_bool, c_void_p, c_char_p, c_int, c_void_p, c_void_p, c_int),
+    "tfsmith_input_strings": (c_bool, c_void_p, c_char_p, c_void_p, c_void_p, c_void_p, c_int),
+    "tfsmith_run": (c_bool, c_void_p),
+    "tfsmith_output": (c_void_p, c_void_p, c_char_p),
+    "tfsmith_error": (c_char_p, c_void_p),
+    "tfsmith_code": (c_int, c_void_p),
+    "tfsmith_end": (None, c_void_p),
+    "TF_TensorData": (c_void_p, c_void_p),
+    "TF_TensorType": (c_int, c_void_p),
+    "TF_NumDims": (c_int, c_void_p),
+    "TF_Dim": (c_int64, c_void_p, c_int),
+    "TF_StringGetDataPointer": (c_void_p, c_void_p),
+    "TF_StringGetSize": (c_size_t, c_void_p),
 }
-_tf = ctypes.CDLL(str(Path(__file__).with_name("libtensorflow.so")))
+_lib = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "libtensorflow.so"))
 for _name, (_result, *_arguments) in _FUNCTIONS.items():
-    getattr(_tf, f"TF_{_name}").restype = _result
-    getattr(_tf, f"TF_{_name}").argtypes = _arguments
+    getattr(_lib, _name).restype = _result
+    getattr(_lib, _name).argtypes = _arguments
 
 
 class Error(RuntimeError):
@@ -69,81 +69,76 @@ class Error(RuntimeError):
 
 
 class Session:
-    def __init__(self, graph: bytes, threads: int) -> None:
-        # A ConfigProto, as tf-run's: threads within an op, ops on the caller's thread, no rewrites.
-        config = bytes([0x10, 0x80 | threads & 0x7F, threads >> 7]) + b"\x28" + _MINUS_ONE
-        config += b"\x52\x0d\x1a\x0b\x18" + _MINUS_ONE + b"\x82\x01\x02\x70\x01"
-        with ExitStack() as stack:
-            stack.callback(_tf.TF_DeleteSessionOptions, options := _tf.TF_NewSessionOptions())
-            _checked(_tf.TF_SetConfig, options, config, len(config))
-            self._handle = _checked(_tf.TF_NewDeprecatedSession, options)
+    def __init__(self, path: bytes, threads: int) -> None:
+        self._model = _lib.tfsmith_open(path, threads)
         # Not at exit, when a daemon thread may still be running it.
-        weakref.finalize(
-            self, _checked, _tf.TF_DeleteDeprecatedSession, self._handle
-        ).atexit = False
-        _checked(_tf.TF_ExtendGraph, self._handle, graph, len(graph))
+        weakref.finalize(self, _lib.tfsmith_close, self._model).atexit = False
+        call = _lib.tfsmith_begin(self._model)  # It takes over the model's error.
+        try:
+            if _lib.tfsmith_error(call):
+                raise _error(call)
+        finally:
+            _lib.tfsmith_end(call)
+        self.inputs = self._ports(_lib.tfsmith_input_port)
+        self.outputs = self._ports(_lib.tfsmith_output_port)
 
-    def run(self, feeds: dict[str, Array], fetches: list[str], targets: list[str]) -> list[Array]:
-        with ExitStack() as stack:
-            fed = (c_void_p * len(feeds))(*(_tensor(value, stack) for value in feeds.values()))
-            results = (c_void_p * len(fetches))()
-            _checked(
-                *(_tf.TF_Run, self._handle, None),
-                *(_texts(list(feeds)), fed, len(feeds)),
-                *(_texts(fetches), results, len(fetches)),
-                *(_texts(targets), len(targets), None),
+    def _ports(self, port_at: Any) -> dict[str, dict[str, Any]]:
+        ports: list[dict[str, Any]] = []
+        while pointer := port_at(self._model, len(ports)):
+            port = pointer.contents
+            sizes = [None if size < 0 else size for size in port.shape[: max(port.rank, 0)]]
+            ports.append(
+                {
+                    "name": port.name.decode(),
+                    "tensor": port.tensor.decode(),
+                    "dtype": _TYPE_NAMES.get(port.type),
+                    "shape": None if port.rank < 0 else sizes,
+                }
             )
-            for result in results:
-                stack.callback(_tf.TF_DeleteTensor, result)
-            return [_array(result) for result in results]
+        return {port["name"]: port for port in ports}
+
+    def run(self, inputs: dict[str, Array]) -> dict[str, Array]:
+        """Each array has its input's type, and C's order."""
+        call = _lib.tfsmith_begin(self._model)
+        try:
+            if not all(_give(call, name.encode(), array) for name, array in inputs.items()):
+                error = _error(call)
+                raise ValueError(*error.args) if error.code == _INVALID_ARGUMENT else error
+            if not _lib.tfsmith_run(call):
+                raise _error(call)
+            return {name: _array(_lib.tfsmith_output(call, name.encode())) for name in self.outputs}
+        finally:
+            _lib.tfsmith_end(call)
 
 
-def _checked(function: Any, *arguments: Any) -> Any:
-    """Call a function whose last argument is a status."""
-    status = _tf.TF_NewStatus()
-    try:
-        result = function(*arguments, status)
-        if code := _tf.TF_GetCode(status):
-            error = Error(_tf.TF_Message(status).decode(errors="replace"))
-            error.code = code
-            raise error
-        return result
-    finally:
-        _tf.TF_DeleteStatus(status)
+def _error(call: Any) -> Error:
+    error = Error(_lib.tfsmith_error(call).decode(errors="replace"))
+    error.code = _lib.tfsmith_code(call)
+    return error
 
 
-def _texts(names: Sequence[str]) -> Any:
-    return (c_char_p * len(names))(*(name.encode() for name in names))
-
-
-def _tensor(array: Array, stack: ExitStack) -> Any:
-    """A copy of `array`, which `stack` frees."""
-    size = array.size * _STRING_BYTES if array.dtype == object else array.nbytes
+def _give(call: Any, name: bytes, array: Array) -> Any:
     shape = (c_int64 * array.ndim)(*array.shape)
-    if not (tensor := _tf.TF_AllocateTensor(_TYPES[array.dtype.name], shape, array.ndim, size)):
-        raise MemoryError
-    stack.callback(_tf.TF_DeleteTensor, tensor)
-    data = _tf.TF_TensorData(tensor)
     if array.dtype != object:
-        ctypes.memmove(data, array.ctypes.data, size)
-        return tensor
-    for index, item in enumerate(array.flat):
-        text = item.encode() if isinstance(item, str) else item
-        _tf.TF_StringInit(place := data + index * _STRING_BYTES)
-        stack.callback(_tf.TF_StringDealloc, place)
-        _tf.TF_StringCopy(place, text, len(text))
-    return tensor
+        number = _TYPES[array.dtype.name]
+        return _lib.tfsmith_input(call, name, number, array.ctypes.data, shape, array.ndim)
+    items = [item.encode() if isinstance(item, str) else bytes(item) for item in array.flat]
+    strings, sizes = (c_char_p * len(items))(*items), (c_size_t * len(items))(*map(len, items))
+    return _lib.tfsmith_input_strings(call, name, strings, sizes, shape, array.ndim)
 
 
 def _array(tensor: Any) -> Array:
-    shape = [_tf.TF_Dim(tensor, axis) for axis in range(_tf.TF_NumDims(tensor))]
-    array = np.empty(shape, _TYPE_NAMES[_tf.TF_TensorType(tensor)])
-    data = _tf.TF_TensorData(tensor)
+    shape = [_lib.TF_Dim(tensor, axis) for axis in range(_lib.TF_NumDims(tensor))]
+    number = _lib.TF_TensorType(tensor)
+    if number not in _TYPE_NAMES:
+        raise Error(f"an output has TensorFlow's type {number}, which NumPy lacks")
+    array = np.empty(shape, object if number == _TYPES["string"] else _TYPE_NAMES[number])
+    data = _lib.TF_TensorData(tensor)
     if array.dtype != object:
         ctypes.memmove(array.ctypes.data, data, array.nbytes)
         return array
     for index in range(array.size):
         place = data + index * _STRING_BYTES
-        size = _tf.TF_StringGetSize(place)
-        array.flat[index] = ctypes.string_at(_tf.TF_StringGetDataPointer(place), size)
+        size = _lib.TF_StringGetSize(place)
+        array.flat[index] = ctypes.string_at(_lib.TF_StringGetDataPointer(place), size)
     return array

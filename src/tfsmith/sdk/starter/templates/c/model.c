@@ -9,6 +9,9 @@
 #include <string.h>
 
 #include "sample.h"
+#ifdef EMBEDDED
+#include "tfsmith/embedded.h"
+#endif
 
 enum { SHOWN = 5 };
 
@@ -105,7 +108,11 @@ static void write_output(const char* folder, int number, const TF_Tensor* tensor
 
 int main(int argc, char** argv) {
   printf("TensorFlow %s\n", TF_Version());
+#ifdef EMBEDDED /* With a bundle of --embed: -DEMBEDDED=tfsmith_embedded_NAME models/NAME.o */
+  TfsmithModel* model = tfsmith_open_embedded(&EMBEDDED, /*threads=*/0);
+#else
   TfsmithModel* model = tfsmith_open(MODEL_FILE, /*threads=*/0);
+#endif
   TfsmithCall* call = tfsmith_begin(model);
   for (int i = 0; i < INPUT_COUNT; ++i) give_input(call, &INPUTS[i]);
   for (int i = 0; i < OUTPUT_COUNT; ++i) {
