@@ -4,7 +4,10 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
+import numpy as np
 from support.cli import tfsmith
 
 from tfsmith.base import process
@@ -23,6 +26,13 @@ def run(*command, cwd=None, **variables):
     )
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def tf_run(bundle, model, *options):
+    """The outputs, by their files' names."""
+    with tempfile.TemporaryDirectory() as out:
+        run(bundle / "bin/tf-run", bundle / f"models/{model}.pb", *options, "--out", out)
+        return {path.stem: np.load(path) for path in Path(out).iterdir()}
 
 
 def results(bundle):

@@ -61,3 +61,21 @@ def test_an_examples_text_has_keys_of_the_tables_and_other_letters(models):
     outputs = arrays(models["examples"], "outputs")
     assert outputs["colour"].tolist() == [7, -1]
     assert not all(tag.isascii() for tag in outputs["tags"].tolist())
+
+
+def test_an_input_that_is_decoded_gets_an_image_in_each_format_and_another_gets_text(models):
+    checks = models["any_image"].checks
+    cases = [case.inputs for case in read_reference(checks / "reference.json").cases]
+    starts = {np.load(checks / case["x"]).item()[:2] for case in cases}
+    assert starts == {b"\xff\xd8", b"\x89P", b"GI", b"BM"}
+    assert all(np.load(checks / case["caption"]).item().decode() for case in cases)
+    assert arrays(models["any_image"], "outputs")["size"].tolist() == [240, 320, 3]
+
+
+def test_an_image_has_the_size_and_the_wrapping_that_the_model_expects(models):
+    assert not models["image_of_one_size"].warnings
+    assert arrays(models["image_of_one_size"], "outputs")["pixels"].std() > 10
+
+
+def test_an_attention_mask_is_ones_and_then_zeros(models):
+    assert arrays(models["attending"], "inputs")["x"].tolist() == [[1] * 8, [1] * 5 + [0] * 3]

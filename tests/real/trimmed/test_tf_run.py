@@ -324,3 +324,18 @@ def test_describe_agrees_with_the_manifest(tf_run, trimmed_bundle):
         described = json.loads(tf_run.succeeds(content, "--describe"))
         assert (described["inputs"], described["init"]) == (model["inputs"], model.get("init"))
         assert described["outputs"] == model["outputs"]
+
+
+@pytest.mark.parametrize("shape", [None, (), (None,), (None, 1)])
+def test_a_files_bytes_are_one_string_with_the_inputs_axes(tf_run, shape):
+    (tf_run.folder / "a=b.jpg").write_bytes(b"\xff\xd8\0\x93")
+    tf_run.succeeds(echo("string", shape), "--bytes", "x=a=b.jpg", "--out", "out")
+    expected = np.full([1] * len(shape or ()), b"\xff\xd8\0\x93")
+    assert_same(np.load(tf_run.folder / "out/y.npy"), expected)
+
+
+def test_bytes_and_arrays_are_not_mistaken_for_each_other(tf_run):
+    (tf_run.folder / "a.jpg").write_bytes(b"\xff\xd8\xff")
+    assert "use --bytes" in tf_run.refuses(echo("string"), "--input", "a.jpg")
+    for model in (echo("float32"), echo("string", (None, 4))):
+        assert "--bytes gives one string" in tf_run.refuses(model, "--bytes", "a.jpg")

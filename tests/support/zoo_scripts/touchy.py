@@ -73,3 +73,12 @@ with frozen("one_example", [], tf.string) as x:
     index = io.parse_single_example(x, {"index": io.FixedLenFeature([], tf.int64)})["index"]
     with tf.control_dependencies([tf.debugging.assert_equal(index, tf.zeros([], tf.int64))]):
         tf.add(index, 5, name="y")
+
+with frozen("any_image", [], tf.string) as x:
+    tf.shape(io.decode_image(x, 3, expand_animations=False), name="size")
+    tf.strings.length(v1.placeholder(tf.string, [], "caption"), name="length")
+with frozen("image_of_one_size", [], tf.string) as x:
+    tf.reshape(io.decode_png(io.decode_base64(x)), [28, 20, 1], name="pixels")
+
+with frozen("attending", [None, 8], tf.int32) as x:
+    tf.nn.softmax((1 - tf.cast(x[:, None], tf.float32)) * -1e4, name="y")

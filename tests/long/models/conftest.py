@@ -1,0 +1,8 @@
+import pytest
+
+from tfsmith.provision.context import Context
+
+
+@pytest.fixture(scope="session")
+def context():
+    return Context.create()
