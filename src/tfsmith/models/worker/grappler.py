@@ -9,6 +9,7 @@ from tensorflow.python.grappler import tf_optimizer
 
 from tfsmith.models.worker.frozen import Frozen
 from tfsmith.models.worker.graph import Graph, is_stored, node_of, rewrite, type_of
+from tfsmith.models.worker.neutral import neutral_weights_hidden
 
 _Config = rewriter_config_pb2.RewriterConfig
 _CONTROL_FLOW = ("If", "While", "Case", "StatelessIf", "StatelessWhile", "StatelessCase")
@@ -43,15 +44,17 @@ def unbatch_calls(graph: Graph) -> None:
 def simplify(frozen: Frozen) -> None:
     """Only passes that leave standard ops: the remapper and `arithmetic` add private ones."""
     _fold_stored_identities(frozen)
-    _optimise(
-        frozen,
-        _foldable_weights(frozen),
-        # Aggressive here means trusting the inputs to have the shapes that the signature gives.
-        constant_folding=_Config.AGGRESSIVE,
-        common_subgraph_elimination=_Config.ON,
-        dependency_optimization=_Config.ON,
-        loop_optimization=_Config.ON,
-    )
+    whole = _foldable_weights(frozen)
+    with neutral_weights_hidden(frozen):
+        _optimise(
+            frozen,
+            whole,
+            # Aggressive here means trusting the inputs to have the shapes that the signature gives.
+            constant_folding=_Config.AGGRESSIVE,
+            common_subgraph_elimination=_Config.ON,
+            dependency_optimization=_Config.ON,
+            loop_optimization=_Config.ON,
+        )
     _fold_stored_identities(frozen)
 
 

@@ -61,20 +61,24 @@ def fold_scales(frozen: Frozen) -> None:
         layout = _channel_layout(node, weights)
         channels = int(np.prod(layout))
         total = _Affine(np.ones(channels), np.zeros(channels))
-        last = node
+        last, is_shifted = node, False
         while len(readers[last.name]) == 1 and not readers[f"^{last.name}"]:
             follower, index = readers[last.name][0]
             step = _as_affine(graph, follower, index, channels, _LINEAR[node.op])
             if step is None:
                 break
             total, last = total.then(step), follower
+            is_shifted |= follower.op not in ("Mul", "RealDiv")
         if last is node:
             continue
         if np.any(total.scale != 1):
             # In float64, a piece at a time.
             folded = np.multiply(weights, total.scale.reshape(layout), out=np.empty_like(weights))
             node.input[1] = graph.add_constant(f"{node.name}/weights", folded).name
-        _make_bias_add(graph, last, node.name, total.shift)
+        if is_shifted:
+            _make_bias_add(graph, last, node.name, total.shift)
+        else:
+            rewrite(last, "Identity", [node.name], T=tf.float32)
     frozen.prune()
 
 
@@ -161,8 +165,6 @@ def _as_affine(graph: Graph, node: Node, index: int, channels: int, rank: int) -
 
 
 def _make_bias_add(graph: Graph, node: Node, source: str, bias: Array) -> None:
-    if not bias.any():
-        rewrite(node, "Identity", [source], T=tf.float32)
-        return
+    """Even of zeros: which ops a model needs must not depend on its weights."""
     constant = graph.add_constant(f"{node.name}/bias", bias.astype(np.float32))
     rewrite(node, "BiasAdd", [source, constant.name], T=tf.float32, data_format="NHWC")
