@@ -15,7 +15,7 @@ def context():
 @pytest.fixture(scope="session")
 def zoo_options(context):
     models = [f"--model={path}" for path in zoo_models(context).values()]
-    return [*models, "--want=static,c,cc,go,python,savedmodel"]
+    return [*models, "--want=static,c,cc,go,java,python,savedmodel", "--embed"]
 
 
 @pytest.fixture(scope="session")

@@ -34,18 +34,26 @@ def type_attribute(dtype):
     return _field(6, TYPES[dtype])
 
 
+def _shape(sizes):
+    dimensions = _field(3, 1) if sizes is None else _repeated(2, (_field(1, n) for n in sizes))
+    return _field(7, dimensions)
+
+
 def placeholder(name, dtype="float32", shape=None):
     """`shape` has -1 for a free size, and is `None` for a free rank."""
-    sizes = _field(3, 1) if shape is None else _repeated(2, (_field(1, size) for size in shape))
-    return node(name, "Placeholder", dtype=type_attribute(dtype), shape=_field(7, sizes))
+    return node(name, "Placeholder", dtype=type_attribute(dtype), shape=_shape(shape))
 
 
-def signature(inputs, outputs, *, format=1, init=None):
-    """`inputs` and `outputs` map names to tensors."""
+def signature(inputs, outputs, *, format=1, init=None, described=()):
+    """`inputs` and `outputs` map names to tensors. `described` has each output's type and shape."""
     attributes = {"_format": _field(3, format)} | ({"_init": _field(2, init)} if init else {})
     for side, ports in (("input", inputs), ("output", outputs)):
         attributes[f"_{side}_names"] = _field(1, _repeated(2, ports))
         attributes[f"_{side}_tensors"] = _field(1, _repeated(2, ports.values()))
+    if described:
+        types, shapes = zip(*described, strict=True)
+        attributes["_output_types"] = _field(1, b"".join(map(type_attribute, types)))
+        attributes["_output_sizes"] = _field(1, b"".join(map(_shape, shapes)))
     return node("tfsmith_signature", "NoOp", **attributes)
 
 

@@ -73,11 +73,8 @@ def _java(
     source = Path(__file__).with_name(f"{program}.java")
     quick = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Djava.io.tmpdir=.")
     command = [home / "bin/java", *quick, *options, "-cp", "java/libtensorflow.jar"]
-    env = process.child_environment({"LC_ALL": "C.UTF-8"})
     try:
-        done = process.run(
-            [*map(str, command), source, *arguments], cwd=folder, env=env, timeout=_SECONDS
-        )
+        done = process.run([*map(str, command), source, *arguments], cwd=folder, timeout=_SECONDS)
     except process.CommandError as error:
         raise explain_failure("the Java program failed", output=error.output) from error
     return done.stdout.strip()

@@ -30,6 +30,7 @@ def graphs():
     nodes = (placeholder("x", shape=[-1, 3]), placeholder("s", "string"), copy)
     yield graph(*nodes)
     yield graph(*nodes, signature({"a": "x:0", "b": "s"}, {"c": "y:0"}, init="y"))
+    yield graph(*nodes, signature({"a": "x:0"}, {"c": "y:0"}, described=[("float32", [-1, 3])]))
     yield graph(placeholder("x", shape=[]), signature({}, {"c": "x:0"}))
 
 

@@ -41,11 +41,23 @@ def test_text_goes_in_and_bytes_come_out(tfmodel):
     assert found["known"].tolist() == [[b"two", "四".encode(), b"?", b"?"]]
 
 
+def test_a_file_says_what_the_manifest_says(trimmed_bundle, tfmodel):
+    for entry in read_manifest(trimmed_bundle).models:
+        model, listed = (
+            tfmodel.load_file(trimmed_bundle / entry.file),
+            entry.model_dump(mode="json"),
+        )
+        assert list(model.inputs.values()) == listed["inputs"]
+        assert list(model.outputs.values()) == listed["outputs"]
+
+
 def test_errors_are_exceptions(tfmodel):
     linear, recurrent = tfmodel.load("linear"), tfmodel.load("recurrent")
     for call, kind, words in [
         (lambda: tfmodel.load("absent"), ValueError, "The models are: .*linear"),
         (lambda: tfmodel.load("linear", threads=0), ValueError, "threads"),
+        (lambda: tfmodel.load_file("absent.pb"), FileNotFoundError, "absent.pb"),
+        (lambda: tfmodel.load_file(__file__), tfmodel.Error, "not a frozen TensorFlow graph"),
         (lambda: linear(z=[[1, 2, 3]]), TypeError, "takes x, but was given z"),
         (lambda: linear(x=[1, 2, 3]), ValueError, r"takes shape \[any, 3\], not \[3\]"),
         (lambda: recurrent([[1.5]]), TypeError, "takes int32"),

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from support.bundles import go, moved, needed, pkg_config, results, run
@@ -28,7 +29,7 @@ def assert_correct(bundle, model, program, *options):
 
 
 def test_every_way_of_linking_was_verified(bundle):
-    names = ("c-static", "c-shared", "cmake", "cc", "go")
+    names = ("c-static", "c-shared", "c-embedded", "cmake", "cc", "go", "java", "embed")
     assert {results(bundle)[name] for name in names} == {"passed"}
 
 
@@ -59,14 +60,29 @@ def test_cmake_with_the_machines_compilers(bundle, context, tmp_path, language):
     assert_correct(bundle, manifest.models[0], tmp_path / "build/app")
 
 
-def test_a_go_program_is_one_file(bundle, context, tmp_path):
+def test_without_the_cxx_api_the_cpp_starter_uses_the_header(trimmed_bundle, tmp_path):
+    bundle, project = moved(trimmed_bundle, tmp_path), tmp_path / "app"
+    (bundle / "lib/pkgconfig/tensorflow_cc.pc").unlink()
+    shutil.rmtree(bundle / "include/tfsmith")  # As in the first release's bundles.
+    (model,) = (each for each in read_manifest(bundle).models if each.name == "vocabulary")
+    tfsmith("init", "cpp", bundle, project, "--model", model.name)
+    flags = pkg_config(bundle, "tensorflow")
+    run("g++", "-std=c++11", "-Wall", "-Wextra", "-Werror", "main.cc", *flags, cwd=project)
+    assert_correct(bundle, model, project / "a.out")
+
+
+def test_a_go_project_is_tidy_and_vendors_into_one_file(trimmed_bundle, context, tmp_path):
+    bundle, project = moved(trimmed_bundle, tmp_path), tmp_path / "app"
     # Verification ran the first model. Strings take another path through the starter.
     models = read_manifest(bundle).models
     model = max(models, key=lambda each: any(t.dtype == "string" for t in each.inputs))
-    tfsmith("init", "go", bundle, tmp_path, "--model", model.name)
-    go(context, "build", cwd=tmp_path)
-    assert needed(tmp_path / "app") <= GLIBC
-    assert_correct(bundle, model, tmp_path / "app", "-model", bundle / model.file)
+    tfsmith("init", "go", bundle, project, "--model", model.name)
+    go(context, "mod", "tidy", "-diff", cwd=project)
+    go(context, "mod", "vendor", cwd=project)
+    shutil.rmtree(bundle)
+    go(context, "build", cwd=project)
+    assert needed(project / "app") <= GLIBC
+    assert_correct(trimmed_bundle, model, project / "app", "-model", trimmed_bundle / model.file)
 
 
 def test_go_has_wrappers_for_the_bundles_ops_only(bundle, context):
@@ -80,9 +96,14 @@ def test_go_has_wrappers_for_the_bundles_ops_only(bundle, context):
 def test_a_library_that_cannot_link_fails_verification(trimmed_bundle, tmp_path):
     broken = moved(trimmed_bundle, tmp_path)
     (broken / "lib/pkgconfig/tensorflow_cc.pc").unlink()  # Spares the test a C++ compile.
-    (broken / "lib/libtensorflow.a").unlink()
-    (broken / "lib/libtensorflow.a").write_bytes(b"!<arch>\n")
+    for archive in list(broken.glob("**/lib/libtensorflow.a")):
+        archive.unlink()
+        archive.write_bytes(b"!<arch>\n")
+    for name in ("java/libtensorflow.jar", "bin/linear"):
+        (broken / name).unlink()
+        shutil.copy(broken / "bin/cnn", broken / name)
     checks = {check["name"]: check for check in tfsmith_json("verify", broken, status=1)["checks"]}
-    assert {checks[name]["result"] for name in ("files", "c-static", "cmake", "go")} == {"failed"}
+    failing = ("files", "c-static", "cmake", "go", "java", "embed")
+    assert {checks[name]["result"] for name in failing} == {"failed"}
     assert "TF_" in checks["c-static"]["detail"]
     assert checks["c-shared"]["result"] == "passed"

@@ -62,6 +62,17 @@ def test_go_needs_only_the_printed_line(newest, context, tmp_path):
 
 
 @pytest.mark.long
+def test_go_vendors_the_shared_libraries(newest, context, scratch):
+    bundle, project = moved(newest, scratch), scratch / "app"
+    tfsmith("init", "go", bundle, project)
+    go(context, "mod", "tidy", "-diff", cwd=project)
+    go(context, "mod", "vendor", cwd=project)
+    shutil.rmtree(bundle)
+    go(context, "build", cwd=project)
+    assert "product: 19 -3" in run(project / "app")
+
+
+@pytest.mark.long
 def test_upstreams_go_tests_pass(newest, context):
     packages = ("./tensorflow/go", "./tensorflow/go/op", "./tensorflow/go/genop/internal")
     # With lld: GNU ld spends most of two minutes on these libraries' symbols.

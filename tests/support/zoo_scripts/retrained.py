@@ -12,17 +12,19 @@ from tensorflow import keras
 layers = keras.layers
 
 keras.utils.set_random_seed(1)
-image = keras.Input((8, 8, 3), name="x")
-x = layers.ReLU()(layers.BatchNormalization()(layers.Conv2D(4, 3, use_bias=False)(image)))
+rows = keras.Input((3,), name="x")
+x = layers.Reshape((4, 4, 2))(layers.Dense(32)(rows))
+x = layers.ReLU()(layers.BatchNormalization()(layers.Conv2D(4, 3, use_bias=False)(x)))
 x = layers.LayerNormalization(epsilon=1e-6)(layers.GlobalAveragePooling2D()(x))
 x = layers.BatchNormalization()(layers.Dense(8)(x))
-model = keras.Model(image, layers.Dense(2, name="y")(x))
+model = keras.Model(rows, layers.Dense(2, name="y")(x))
 model.compile("adam", "mse")
-images, labels = np.random.rand(32, 8, 8, 3).astype("float32"), np.random.rand(32, 2)
+inputs, labels = np.random.rand(32, 3).astype("float32"), np.random.rand(32, 2)
+inputs[0] = 1, 0, 0  # As in the guides.
 for name in ("fresh", "trained", "retrained"):
     folder = Path(sys.argv[1], name)
     folder.mkdir()
     model.save(folder / "model.keras")
-    np.save(folder / "x.npy", images)
-    np.save(folder / "y.npy", model(images))
-    model.fit(images, labels, epochs=5, verbose=0)
+    np.save(folder / "x.npy", inputs)
+    np.save(folder / "y.npy", model(inputs))
+    model.fit(inputs, labels, epochs=5, verbose=0)

@@ -11,6 +11,7 @@ from tfsmith.base.files import replacing
 from tfsmith.models.job import MAX_GRAPH_BYTES, Port
 from tfsmith.models.worker import store
 from tfsmith.models.worker.graph import Graph, node_of
+from tfsmith.models.worker.ports import port
 
 SIGNATURE = "tfsmith_signature"
 _FORMAT = 1
@@ -23,6 +24,8 @@ class Frozen:
     """Name, and tensor as `node:0`."""
     outputs: dict[str, str]
     init: str | None = None
+    described: Sequence[Port] = ()
+    """The outputs, where the graph that this was read from gave their types and shapes."""
 
     @property
     def roots(self) -> list[str]:
@@ -45,9 +48,9 @@ class Frozen:
             _output_tensors=list(self.outputs.values()),
             **({"_init": self.init} if self.init else {}),
         )
-        for port in sorted(outputs, key=lambda port: list(self.outputs).index(port.name)):
-            node.attr["_output_types"].list.type.append(tf.as_dtype(port.dtype).as_datatype_enum)
-            node.attr["_output_sizes"].list.shape.append(tf.TensorShape(port.shape).as_proto())
+        for each in sorted(outputs, key=lambda each: list(self.outputs).index(each.name)):
+            node.attr["_output_types"].list.type.append(tf.as_dtype(each.dtype).as_datatype_enum)
+            node.attr["_output_sizes"].list.shape.append(tf.TensorShape(each.shape).as_proto())
         message = self.graph.to_proto().SerializeToString(deterministic=True)
         if store.size_with_weights(message) > MAX_GRAPH_BYTES:
             raise UsageError(
@@ -75,4 +78,10 @@ class Frozen:
             names, tensors = (attributes[f"_{side}_{part}"].list.s for part in ("names", "tensors"))
             return {n.decode(): t.decode() for n, t in zip(names, tensors, strict=True)}
 
-        return cls(graph, ports("input"), ports("output"), attributes["_init"].s.decode() or None)
+        outputs, init = ports("output"), attributes["_init"].s.decode() or None
+        types, shapes = (
+            attributes["_output_types"].list.type,
+            attributes["_output_sizes"].list.shape,
+        )
+        described = [*map(port, outputs, outputs.values(), types, shapes)]
+        return cls(graph, ports("input"), outputs, init, described)

@@ -37,7 +37,8 @@ def open_graph(path: Path, job: Job, journal: Journal) -> Original:
         raise UsageError("the graph computes nothing", hint="Name its results with --outputs.")
     ends.used_options.append(f"--signature {DEFAULT_SIGNATURE}")
     if signed:
-        return original.checked(ends, job, journal, setup=[[signed.init] if signed.init else []])
+        setup = [[signed.init] if signed.init else []]
+        return original.checked(ends, job, journal, setup=setup, declared=((), signed.described))
     init = _table_fillers(ends.graph, ends.graph.needed_for(ends.outputs.values()))
     unfrozen = [
         Problem(
