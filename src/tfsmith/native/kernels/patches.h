@@ -3,57 +3,43 @@
 #define TFSMITH_KERNELS_PATCHES_H_
 
 #include <algorithm>
-#include <memory>
 #include <vector>
 
+#include "arena.h"
 #include "native/threads/workers.h"
 #include "window.h"
 
 namespace tfsmith {
 
-// Holds the patches of up to `capacity` output pixels at a time, over a run of the channels.
+// Holds the patches of up to `capacity` output pixels at a time.
 class Patches {
  public:
-  Patches(const Images& images, Range channels, int64_t capacity)
-      : images_(images),
-        channels_(channels),
-        by_rows_(images.x.taps > 1 && images.x.dilation == 1 &&
-                 channels.size() == images.channels && images.channels < kShortSegment),
-        segments_(images.y.taps * (by_rows_ ? 1 : images.x.taps)),
-        segment_depth_(channels.size() * (by_rows_ ? images.x.taps : 1)),
-        pointers_(capacity * segments_),
-        zeros_(IsPointwise() ? 0 : segment_depth_),
-        borders_(by_rows_ ? new float[capacity * segments_ * segment_depth_] : nullptr) {}
+  Patches(const Window& window, const Inputs& inputs, int64_t capacity)
+      : window_(window),
+        by_rows_(window.x.taps > 1 && window.x.dilation == 1 && inputs.size() == 1 &&
+                 inputs[0].count == inputs[0].stride && inputs[0].count < kShortSegment),
+        pointers_(window.IsPointwise() ? 0 : capacity * segments()),
+        zeros_(window.IsPointwise() ? 0 : CountChannels(inputs) * taps_per_segment()),
+        borders_(by_rows_ ? pointers_.size() * zeros_.size() : 0) {}
 
-  int64_t segments() const { return segments_; }
-  int64_t segment_depth() const { return segment_depth_; }
+  int64_t taps_per_segment() const { return by_rows_ ? window_.x.taps : 1; }
+  int64_t segments() const { return window_.Taps() / taps_per_segment(); }
 
-  // Returns [pixel][segment], valid until the next call.
-  const float* const* Locate(Range pixels) {
-    const float** next = pointers_.data();
-    if (IsPointwise()) {
-      for (int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
-        *next++ = images_.data + pixel * images_.channels + channels_.begin;
-      }
-      return pointers_.data();
-    }
-    const Axis &y = images_.y, &x = images_.x;
-    int64_t column = pixels.begin % x.output, row = pixels.begin / x.output % y.output;
-    int64_t image = pixels.begin / x.output / y.output;
-    float* border = borders_.get();
-    for (int64_t left = pixels.size(); left > 0; --left) {
+  // Returns [segment][pixel], valid until the next call.
+  const float* const* Locate(const Channels& input, Range pixels) {
+    const Axis &y = window_.y, &x = window_.x;
+    next_border_ = borders_.data();
+    for (int64_t pixel = pixels.begin, count; pixel < pixels.end; pixel += count) {
+      const int64_t line = pixel / x.output, column = pixel % x.output;
+      count = std::min(x.output - column, pixels.end - pixel);
+      const float** to = &pointers_[pixel - pixels.begin];
       for (int64_t y_tap = 0; y_tap < y.taps; ++y_tap) {
-        if (by_rows_) {
-          *next++ = FilterRow(image, y.Source(row, y_tap), x.Source(column, 0), &border);
-          continue;
-        }
-        for (int64_t x_tap = 0; x_tap < x.taps; ++x_tap) {
-          *next++ = PixelOrZeros(image, y.Source(row, y_tap), x.Source(column, x_tap));
+        const float* source =
+            input.Line(window_, line / y.output, y.Source(line % y.output, y_tap));
+        for (int64_t x_tap = 0; x_tap < x.taps; x_tap += taps_per_segment(), to += pixels.size()) {
+          LocateRun(source, input.stride, x.Source(column, x_tap), count, to);
         }
       }
-      if (++column < x.output) continue;
-      column = 0;
-      if (++row == y.output) row = 0, ++image;
     }
     return pointers_.data();
   }
@@ -62,31 +48,32 @@ class Patches {
   // With fewer channels, as in a first layer, a segment is a whole row of the filter.
   static constexpr int64_t kShortSegment = 16;
 
-  bool IsPointwise() const { return images_.y.IsPointwise() && images_.x.IsPointwise(); }
-
-  const float* PixelOrZeros(int64_t image, int64_t row, int64_t column) const {
-    const float* pixel = images_.Pixel(image, row, column);
-    return pixel ? pixel + channels_.begin : zeros_.data();
+  void LocateRun(const float* line, int64_t stride, int64_t column, int64_t count,
+                 const float** to) {
+    if (!line) return void(std::fill_n(to, count, zeros_.data()));
+    const int64_t last = window_.x.input - taps_per_segment(), step = window_.x.stride;
+    for (; count > 0; --count, column += step) {
+      *to++ = column >= 0 && column <= last ? line + column * stride : Border(line, stride, column);
+    }
   }
 
-  // Only a row that crosses the image's left or right edge is copied, to `*border`.
-  const float* FilterRow(int64_t image, int64_t row, int64_t column, float** border) const {
-    const Axis& x = images_.x;
-    if (x.Holds(column) && x.Holds(column + x.taps - 1)) return PixelOrZeros(image, row, column);
-    const float* start = *border;
-    for (int64_t tap = 0; tap < x.taps; ++tap) {
-      *border = std::copy_n(PixelOrZeros(image, row, column + tap), images_.channels, *border);
+  // Only a row of the filter that crosses the image's left or right edge is copied.
+  __attribute__((noinline)) const float* Border(const float* line, int64_t stride, int64_t column) {
+    if (!by_rows_) return zeros_.data();
+    const float* start = next_border_;
+    for (int64_t at = column; at < column + window_.x.taps; ++at) {
+      const float* pixel = window_.x.Holds(at) ? line + at * stride : zeros_.data();
+      next_border_ = std::copy_n(pixel, stride, next_border_);
     }
     return start;
   }
 
-  const Images images_;
-  const Range channels_;
+  const Window window_;
   const bool by_rows_;
-  const int64_t segments_, segment_depth_;
   std::vector<const float*> pointers_;
   const std::vector<float> zeros_;
-  const std::unique_ptr<float[]> borders_;
+  const Buffer borders_;
+  float* next_border_ = nullptr;
 };
 
 }  // namespace tfsmith

@@ -1,9 +1,11 @@
 // tf-run: runs a frozen model on .npy files, through TensorFlow's C API.
 #define _GNU_SOURCE
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -13,7 +15,6 @@
 #include "outputs.h"
 #include "report.h"
 #include "session.h"
-#include "tuning.h"
 
 enum { kMostTraced = 100 };
 
@@ -23,11 +24,16 @@ static double now_in_milliseconds(void) {
   return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
+// glibc reserves 64 MiB of address space for each thread that allocates. `ulimit -v` counts that.
+static void fit_address_limit(void) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) mallopt(M_ARENA_MAX, 1);
+}
+
 static void run(const Options* options, const ModelFile* model, const Signature* signature) {
   TF_Tensor** inputs = inputs_load(&signature->inputs, options->inputs);
   if (options->out) outputs_prepare(&signature->outputs, options->out);
   Session* session = session_open(model, signature, options->threads);
-  flush_denormals();
 
   double* milliseconds = allocate((size_t)options->repeat + 1, sizeof *milliseconds);
   TF_Tensor* const* results = NULL;
@@ -49,7 +55,6 @@ int main(int argc, char** argv) {
   const Options options = options_parse(argc, argv);
   // TensorFlow would log each error that we go on to report.
   setenv("TF_CPP_MIN_LOG_LEVEL", "3", /*overwrite=*/0);
-  keep_freed_memory();
   fit_address_limit();
 
   const ModelFile model = model_file_load(options.model);

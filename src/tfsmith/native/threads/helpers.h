@@ -2,32 +2,31 @@
 #ifndef TFSMITH_THREADS_HELPERS_H_
 #define TFSMITH_THREADS_HELPERS_H_
 
-#include <atomic>
-#include <chrono>
-#include <cstdint>
-#include <functional>
+#include <algorithm>
 #include <memory>
-#include <mutex>
-#include <thread>
 
+#include "loop.h"
 #include "per_process.h"
 
 namespace tfsmith {
 
-// A helper may get a loop after its owner has returned. It then finds no task to claim.
-struct Loop {
-  Loop(const void* pool, int64_t tasks, const std::function<void(int64_t)>* task)
-      : pool(pool), tasks(tasks), task(task) {}
+// Beside a busy process, a helper loses its core in the middle of a task, and the loop's owner
+// stands idle. If that takes over a quarter of the time, one thread does better for a while.
+class Crowding {
+ public:
+  static constexpr std::chrono::milliseconds kTolerated{10}, kRest{250};
 
-  void Work() {
-    for (int64_t index; (index = claimed++) < tasks; ++finished) (*task)(index);
+  bool IsCrowded(Clock::time_point now) const { return now < rest_until_.load(); }
+
+  void NoteStall(Clock::time_point now, Clock::duration stall) {
+    const Clock::time_point forgiven = std::max(forgiven_at_.load(), now - stall) + 4 * stall;
+    const bool is_too_much = forgiven - now > 4 * kTolerated;
+    forgiven_at_ = is_too_much ? now : forgiven;
+    if (is_too_much) rest_until_ = now + kRest;
   }
 
-  // Only this pool's threads may help: some kernels keep a buffer for each of them.
-  const void* const pool;
-  const int64_t tasks;
-  const std::function<void(int64_t)>* const task;
-  std::atomic<int64_t> claimed{0}, finished{0};
+ private:
+  std::atomic<Clock::time_point> forgiven_at_{}, rest_until_{};
 };
 
 // Each call to the pool wakes a sleeping thread, which takes a core from one that has work. So a
@@ -48,35 +47,35 @@ class Helpers {
       newest_.swap(loop);
     }
     ++offers_;
-    int present = helpers_;
-    while (present < helpers && !helpers_.compare_exchange_weak(present, helpers)) continue;
-    for (; present < helpers; ++present) {
-      schedule([this, pool, owner = std::this_thread::get_id()] {
+    for (int seat = 1; seat <= helpers; ++seat) {
+      if (is_taken_[seat] || is_taken_[seat].exchange(true)) continue;
+      schedule([this, pool, seat, owner = std::this_thread::get_id()] {
         // A pool that has no threads runs this in the owner, which must not wait for itself.
-        if (std::this_thread::get_id() != owner) Help(pool);
-        --helpers_;
+        if (std::this_thread::get_id() != owner) Help(pool, seat);
+        is_taken_[seat] = false;
       });
     }
   }
 
+  static constexpr int kMostThreads = 256;
+  Crowding crowding;
+
  private:
-  using Clock = std::chrono::steady_clock;
   // Longer than the executor takes between two ops. Eigen's matrix products need the pool too.
   static constexpr std::chrono::microseconds kWaitForNextLoop{150};
   // However busy other sessions are, a pool gets its thread back.
   static constexpr std::chrono::milliseconds kLongestStay{100};
 
-  void Help(const void* pool) {
+  void Help(const void* pool, int seat) {
     const auto end_of_stay = Clock::now() + kLongestStay;
     uint64_t seen;
     do {
       seen = offers_;
       const std::shared_ptr<Loop> loop = Newest();
       if (loop->pool != pool) break;
-      loop->Work();
-      const auto deadline = Clock::now() + kWaitForNextLoop;
-      while (offers_ == seen && Clock::now() < deadline) std::this_thread::yield();
-    } while (offers_ != seen && Clock::now() < end_of_stay);
+      loop->Work(seat);
+    } while (SpinUntil([&] { return offers_ != seen; }, kWaitForNextLoop) &&
+             Clock::now() < end_of_stay);
   }
 
   std::shared_ptr<Loop> Newest() {
@@ -88,7 +87,7 @@ class Helpers {
   std::mutex mutex_;
   std::shared_ptr<Loop> newest_;
   std::atomic<uint64_t> offers_{0};
-  std::atomic<int> helpers_{0};
+  std::atomic<bool> is_taken_[kMostThreads] = {};
 };
 
 }  // namespace tfsmith

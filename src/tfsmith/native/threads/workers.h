@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <thread>
 
 #include "helpers.h"
 
@@ -18,28 +17,44 @@ class Workers {
  public:
   template <class Pool>
   Workers(int threads, Pool* pool)
-      : threads_(threads),
+      : threads_(std::min(threads, Helpers::kMostThreads)),
         pool_(pool),
         schedule_([pool](std::function<void()> work) { pool->Schedule(std::move(work)); }) {}
 
+  int threads() const { return threads_; }
+
   // How many tasks to cut this many multiply-adds into: several for each thread, to even out
-  // their speeds, but none so small that waking a thread would take longer.
+  // their speeds, but none so small that handing it over would take longer.
   int64_t TasksFor(int64_t work) const {
-    constexpr int64_t kSmallestTask = 1 << 17, kTasksPerThread = 6;
-    if (threads_ == 1) return 1;
-    return std::clamp<int64_t>(work / kSmallestTask, 1, kTasksPerThread * threads_);
+    constexpr int64_t kSmallestShare = 1 << 17, kAmpleTask = 1 << 19, kTasksPerThread = 6;
+    if (threads_ == 1 || work < threads_ * kSmallestShare) {
+      return std::clamp<int64_t>(work / kSmallestShare, 1, threads_);
+    }
+    return threads_ * std::clamp<int64_t>(work / kAmpleTask / threads_, 1, kTasksPerThread);
   }
 
   void Run(int64_t tasks, const std::function<void(int64_t)>& task) const {
-    const auto loop = std::make_shared<Loop>(pool_, tasks, &task);
-    if (const int helpers = std::min<int64_t>(threads_, tasks) - 1; helpers > 0) {
-      Helpers::Get().Offer(loop, helpers, schedule_);
+    const int threads = std::min<int64_t>(threads_, tasks);
+    const auto start = threads > 1 ? Clock::now() : Clock::time_point();
+    if (threads <= 1 || Helpers::Get().crowding.IsCrowded(start)) {
+      for (int64_t index = 0; index < tasks; ++index) task(index);
+      return;
     }
-    loop->Work();
-    while (loop->finished < tasks) std::this_thread::yield();
+    const auto loop = std::make_shared<Loop>(pool_, threads, tasks, &task);
+    Helpers::Get().Offer(loop, threads - 1, schedule_);
+    loop->Work(0);
+    // A helper's last task should not take longer than all of ours did.
+    const auto idle = Clock::now();
+    const Clock::duration worked = idle - start;
+    loop->Wait(std::clamp<Clock::duration>(worked, kShortestSpin, kLongestSpin));
+    if (const auto end = Clock::now(); end - idle > worked + kShortestSpin) {
+      Helpers::Get().crowding.NoteStall(end, end - idle);
+    }
   }
 
  private:
+  static constexpr std::chrono::microseconds kShortestSpin{100}, kLongestSpin{1000};
+
   int threads_;
   const void* pool_;
   Helpers::Schedule schedule_;
@@ -52,6 +67,7 @@ struct Range {
   static Range Part(int64_t total, int64_t parts, int64_t index) {
     return {total * index / parts, total * (index + 1) / parts};
   }
+  Range After(int64_t start) const { return {start + begin, start + end}; }
   int64_t size() const { return end - begin; }
 };
 

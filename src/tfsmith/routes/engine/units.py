@@ -67,10 +67,20 @@ def unit_text(
 
 
 def fused_kernel_units() -> list[Unit]:
-    """Our own float32 kernels, and the pass that puts them in place of chains of stock ops."""
+    """Our own float32 kernels, the pass that puts them in, and the sessions' defaults.
+
+    They choose their instructions when they run, so every CPU level shares them.
+    """
+    together = {
+        "-O2": native.sources("kernels/*.cc", "threads/*.cc"),
+        "-Os": native.sources("fusion/*.cc", "session/*.cc"),
+    }
     return [
-        Unit("kernel fused", (file,), "kernel", ("-O3", "-ffp-contract=fast"))
-        for file in native.sources("kernels/*.cc", "threads/*.cc")
+        *(Unit("kernel fused", tuple(files), "hot", (level,)) for level, files in together.items()),
+        *(
+            Unit("kernel fused", (file,), "hot", ("-ffp-contract=fast",))
+            for file in native.sources("forms/*.cc")
+        ),
     ]
 
 

@@ -17,8 +17,12 @@ GENERATED = "generated"
 
 _BAZEL_FILES = Path(__file__).parent / "bazel"
 
-# The folder whose headers a family of our own files includes, if that is not `threads`.
-_USES = {"tf_run": "model"}
+# The folders whose headers a family of our own files includes, beside its own.
+_USES = {
+    "tf_run": ("model",),
+    "kernels": ("forms", "threads"),
+    "fusion": ("forms", "threads", "kernels"),
+}
 
 # glibc's static libpthread must be linked whole, because libstdc++ refers to it only weakly.
 _FULLY_STATIC = ("-static", "-Wl,--whole-archive", "-lpthread", "-Wl,--no-whole-archive")
@@ -131,7 +135,7 @@ class Workspace:
     def _rule(self, unit: Unit) -> dict[str, object]:
         top, family, *_ = unit.files[0].split("/")
         own_headers = (
-            sorted({*native.sources(f"{family}/*.h", f"{_USES.get(family, 'threads')}/*.h")})
+            native.sources(*(f"{each}/*.h" for each in (family, *_USES.get(family, ()))))
             if top == "native" and family != "shims"
             else []
         )

@@ -1,0 +1,147 @@
+// The layers that leave an image's channels apart: depthwise convolution, pooling and resizing.
+#include "elementwise.h"
+#include "geometry.h"
+#include "matchers.h"
+#include "native/kernels/resize.h"
+#include "native/kernels/sliding.h"
+
+namespace tfsmith {
+namespace {
+
+Channels ChannelsOf(const tf::Tensor& images) {
+  return {FloatsOf(images), images.dim_size(3), images.dim_size(3)};
+}
+
+Dims OutputDims(const Window& window, int64_t channels) {
+  return {window.batch, window.y.output, window.x.output, channels};
+}
+
+// Its weights are an input, because they need no packing.
+class DepthwiseLayer : public Layer {
+ public:
+  DepthwiseLayer(Site* site, const Geometry& geometry, Fusion* fusion)
+      : geometry_(geometry), formula_(site->order, false, fusion) {}
+
+  tf::Status Compute(const Call& call, tf::Tensor* result) const override {
+    const tf::Tensor &images = call.input(0), &filter = call.input(1);
+    Window window;
+    TF_RETURN_IF_ERROR(geometry_.Measure(DimsOf(images), &window));
+    if (images.dim_size(3) != filter.dim_size(2)) {
+      return InvalidArgument("input and filter must have the same depth: ", images.dim_size(3),
+                             " vs ", filter.dim_size(2));
+    }
+    const auto kernel = [&](const Output& output) {
+      ConvolveDepthwise(call.processor, window, ChannelsOf(images), FloatsOf(filter), output);
+    };
+    const int64_t columns = filter.dim_size(2) * filter.dim_size(3);
+    return formula_.Follow(call, OutputDims(window, columns), columns, Formula::kBiasAndClamp,
+                           kernel, result);
+  }
+
+ private:
+  const Geometry geometry_;
+  const Formula formula_;
+};
+
+class PoolLayer : public Layer {
+ public:
+  // Without `padding` it averages.
+  PoolLayer(Site* site, const Geometry& geometry, std::optional<float> padding, Fusion* fusion)
+      : geometry_(geometry), padding_(padding), formula_(site->order, false, fusion) {}
+
+  tf::Status Compute(const Call& call, tf::Tensor* result) const override {
+    Window window;
+    TF_RETURN_IF_ERROR(geometry_.Measure(DimsOf(call.input(0)), &window));
+    const Channels input = ChannelsOf(call.input(0));
+    const auto kernel = [&](const Output& output) {
+      padding_ ? PoolMaximum(call.processor, window, input, *padding_, output)
+               : PoolAverage(call.processor, window, input, output);
+    };
+    return formula_.Follow(call, OutputDims(window, input.count), input.count, Formula::kNothing,
+                           kernel, result);
+  }
+
+ private:
+  const Geometry geometry_;
+  const std::optional<float> padding_;
+  const Formula formula_;
+};
+
+class ResizeLayer : public Layer {
+ public:
+  ResizeLayer(Site* site, Resizing how, Fusion* fusion)
+      : how_(how), formula_(site->order, false, fusion) {}
+
+  tf::Status Compute(const Call& call, tf::Tensor* result) const override {
+    const Dims dims = DimsOf(call.input(0));
+    TF_RETURN_IF_ERROR(CheckImages(dims));
+    const auto* size = static_cast<const int32_t*>(call.input(1).data());
+    if (DimsOf(call.input(1)) != Dims{2} || size[0] <= 0 || size[1] <= 0) {
+      return InvalidArgument("the size to resize to must be two positive numbers");
+    }
+    if (dims[1] == 0 || dims[2] == 0 || dims[3] == 0) {
+      return InvalidArgument("input image must be of non-zero size: ", Text(dims));
+    }
+    const Window window{dims[0], {dims[1], size[0]}, {dims[2], size[1]}};
+    const auto kernel = [&](const Output& output) {
+      Resize(call.processor, window, ChannelsOf(call.input(0)), how_, output);
+    };
+    return formula_.Follow(call, OutputDims(window, dims[3]), dims[3], Formula::kNothing, kernel,
+                           result);
+  }
+
+ private:
+  const Resizing how_;
+  const Formula formula_;
+};
+
+}  // namespace
+
+bool MatchDepthwise(Site* site, tf::Node* node, Fusion* fusion) {
+  if (node->type_string() != "DepthwiseConv2dNative") return false;
+  const tf::Node* filter = ConstantInput(node, 1, &fusion->controls);
+  const tf::TensorShape shape = filter ? ShapeOfConstant(filter) : tf::TensorShape();
+  if (shape.dims() != 4 || shape.num_elements() == 0) return false;
+  std::optional<Geometry> geometry = Geometry::Of(node, shape.dim_size(0), shape.dim_size(1));
+  // TensorFlow's kernel refuses unequal strides, and takes no notice of dilations.
+  if (!geometry || geometry->y.stride != geometry->x.stride ||
+      geometry->y.dilation * geometry->x.dilation != 1) {
+    return false;
+  }
+  fusion->inputs = {InputOf(node, 0), InputOf(node, 1)};
+  geometry->AbsorbPad(&fusion->inputs[0], &fusion->controls);
+  fusion->op = kDepthwiseOp;
+  fusion->layer.reset(new DepthwiseLayer(site, *geometry, fusion));
+  return true;
+}
+
+bool MatchPool(Site* site, tf::Node* node, Fusion* fusion) {
+  const std::string& op = node->type_string();
+  if (op != "MaxPool" && op != "AvgPool") return false;
+  const Numbers size = AttrOr(node, "ksize", Numbers());
+  if (size.size() != 4 || size[0] != 1 || size[3] != 1) return false;
+  std::optional<Geometry> geometry = Geometry::Of(node, size[1], size[2]);
+  if (!geometry || geometry->paddings != Numbers(8)) return false;
+  fusion->inputs = {InputOf(node, 0)};
+  std::optional<float> padding;
+  if (op == "MaxPool")
+    padding = geometry->AbsorbPad(&fusion->inputs[0], &fusion->controls) ? 0 : -kInfinity;
+  fusion->op = kPoolOp;
+  fusion->layer.reset(new PoolLayer(site, *geometry, padding, fusion));
+  return true;
+}
+
+bool MatchResize(Site* site, tf::Node* node, Fusion* fusion) {
+  const std::string& op = node->type_string();
+  if (op != "ResizeBilinear" && op != "ResizeNearestNeighbor") return false;
+  const Resizing how{op == "ResizeBilinear", AttrOr(node, "align_corners", false),
+                     AttrOr(node, "half_pixel_centers", false)};
+  if (node->input_type(0) != tf::DT_FLOAT || (how.align_corners && how.half_pixel_centers))
+    return false;
+  fusion->inputs = {InputOf(node, 0), InputOf(node, 1)};
+  fusion->op = kResizeOp;
+  fusion->layer.reset(new ResizeLayer(site, how, fusion));
+  return true;
+}
+
+}  // namespace tfsmith
