@@ -46,7 +46,7 @@ class TakenConstantOp : public tf::OpKernel {
   explicit TakenConstantOp(tf::OpKernelConstruction* context) : OpKernel(context) {
     std::string name;
     Constant* constant;
-    OP_REQUIRES_OK(context, context->GetAttr("resource", &name));
+    OP_REQUIRES_OK(context, context->GetAttr("holder", &name));
     OP_REQUIRES_OK(context, context->resource_manager()->Lookup(kContainer, name, &constant));
     const tf::core::ScopedUnref release(constant);
     OP_REQUIRES_OK(context, constant->Values(&values_));
@@ -63,7 +63,7 @@ REGISTER_OP(kConstantOp)
     .Output("output: dtype")
     .Attr("value: tensor")
     .Attr("dtype: type")
-    .Attr("resource: string")
+    .Attr("holder: string")
     .SetShapeFn(tf::shape_inference::UnknownShape);
 REGISTER_KERNEL_BUILDER(Name(kConstantOp).Device(tf::DEVICE_CPU), TakenConstantOp);
 
@@ -131,7 +131,7 @@ tf::Status Constant::TakeFrom(tf::GraphDef* graph, tf::ResourceMgr* resources) {
               static_cast<char*>(values.data()));
     const std::string name = NewResourceName();
     node.set_op(kConstantOp);
-    tf::AddNodeAttr("resource", name, &node);
+    tf::AddNodeAttr("holder", name, &node);
     TF_RETURN_IF_ERROR(resources->Create(kContainer, name, new Constant(std::move(values))));
   }
   return tf::OkStatus();
@@ -140,7 +140,7 @@ tf::Status Constant::TakeFrom(tf::GraphDef* graph, tf::ResourceMgr* resources) {
 tf::Status Constant::Of(const tf::Node* node, bool is_in_function, tf::ResourceMgr* resources,
                         tf::core::RefCountPtr<Constant>* found) {
   const std::string name =
-      AttrOr(node, "resource", is_in_function ? NewResourceName() : node->name());
+      AttrOr(node, "holder", is_in_function ? NewResourceName() : node->name());
   const auto parse = [node](Constant** made) {
     tf::Tensor values;
     if (!values.FromProto(node->attrs().Find("value")->tensor())) {
