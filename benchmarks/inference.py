@@ -1,203 +1,220 @@
-"""A trimmed bundle's tf-run against the newest official library, LiteRT and ONNX Runtime.
+"""A default trimmed build against LiteRT, ONNX Runtime, OpenVINO and the official library.
 
-    python benchmarks/inference.py [--bundle DIR] [--model NAME ...] [--rounds N]
+    python benchmarks/inference.py [--bundle DIR] [--model NAME]... [--batch N]...
 
-Without --bundle it builds one for the example models at x86-64-v3. The official library runs the
-bundle's own .pb files, through tf-run's source. LiteRT and ONNX Runtime run from Python, which
-adds to their start and their memory. "Error" is the largest difference from the output of
-the original Keras model, relative to that output's scale.
+The first run exports the models and converts them for the peers, which takes some minutes.
+All compute in float32, and each output is checked against official TensorFlow's. The engines take
+turns; a time is the lowest of the turns' medians. The official library runs MobileNetV2 alone.
 """
 
 import argparse
-import json
 import statistics
 import sys
 import tempfile
-from collections import defaultdict
-from collections.abc import Mapping
-from contextlib import redirect_stdout
-from dataclasses import dataclass, field
-from importlib.resources import files
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 
 import numpy as np
+from inference_tools import engines
+from inference_tools.engines import PEERS, Case, Engine, Start, TfRun
+from inference_tools.models import MODELS, TOOLS, Model, load_models
 
 from tfsmith import cli
-from tfsmith.base import process
-from tfsmith.base.digests import cache_key
 from tfsmith.models.official import releases
 from tfsmith.provision.context import Context
-from tfsmith.provision.python import python_environment
-from tfsmith.provision.toolchain import clang_toolchain
-from tfsmith.targets.resolve import resolve_target
 
-TOOLS = Path(__file__).with_name("inference_tools")
-EXAMPLES = Path(__file__).parent.parent / "examples"
-REPEATS = {"mobilenet": 40, "resnet50": 8, "transformer": 40}
-LITERT, ONNX_RUNTIME, TF2ONNX = "2.3.0", "1.31.1", "1.17.0"
-COLUMNS = ("Code, MB", "Start, s", "Memory, MiB", "1 thread, ms", "2 threads, ms", "Error")
+OURS = "tfsmith"
+BATCHES, THREADS = (1, 16), (1, 2)
 TOLERANCE = 1e-4
+PEER_TOLERANCE = 1e-3
+"""Still far below the error of any 16-bit type."""
+TURN_SECONDS = 0.1
+CASE_SECONDS = 5
+"""No further round of a case begins after so long."""
+OPS_SHOWN = 5
 
-Figures = dict[str, list[float]]
-
-
-@dataclass(frozen=True)
-class Engine:
-    name: str
-    command: tuple[str | Path, ...]
-    """With the model, and open to tf-run's options."""
-    code: tuple[Path, ...]
-    variables: Mapping[str, str] = field(default_factory=dict)
+Times = dict[str, float]
+"""Milliseconds, by the engine's title."""
 
 
-def example(context: Context, name: str) -> Path:
-    """A folder with NAME.pb, x.npy and y.npy, and the model converted for the other engines."""
-    runtime, script, convert = (
-        releases().runtime,
-        EXAMPLES / "keras_models.py",
-        TOOLS / "convert.py",
-    )
-
-    def fill(folder: Path) -> None:
-        requirements = [*runtime.requirements, f"tf2onnx=={TF2ONNX}", "onnx<1.17"]
-        python = python_environment(context, "tf2onnx", runtime.python, requirements)
-        with context.reporter.task(f"Writing and converting {name}"):
-            runtime.run(context, script, name, folder)
-            process.run([python, convert, folder / f"{name}.pb", folder / "x.npy", folder])
-
-    key = cache_key(script.read_text(), convert.read_text(), TF2ONNX)
-    return context.cache.entry("benchmarks", f"{name}-{key}", fill)
-
-
-def build_bundle(examples: Mapping[str, Path], out: Path) -> Path:
-    models = [f"--model={folder / name}.pb" for name, folder in examples.items()]
+def build_bundle(models: Sequence[Model], out: Path) -> Path:
+    files = [f"--model={model.exported / model.name}" for model in models]
     with redirect_stdout(sys.stderr):
-        if cli.main(["build", *models, "--cpu=x86-64-v3", f"--out={out}"]):
+        if cli.main(["build", *files, f"--out={out}"]):
             sys.exit(1)
     return out
 
 
-def site_packages(python: Path) -> Path:
-    return next(python.parent.parent.glob("lib/*/site-packages"))
+def check(engine: Engine, case: Case, out: Path) -> None:
+    expected = np.load(case.model.expected(case.batch))
+    error = abs(np.load(out) - expected).max() / abs(expected).max()
+    out.unlink()
+    if not error <= (TOLERANCE if engine.title == OURS else PEER_TOLERANCE):
+        sys.exit(f"{engine.title} gives {case.model.name} an error of {error:.1e} of its scale")
 
 
-def compile_c(context: Context, program: Path, *arguments: str | Path) -> Path:
-    compiler = clang_toolchain(context, resolve_target()).cc
-    process.run([*compiler, "-O2", *arguments, "-o", program])
-    return program
+def latencies(contenders: Sequence[Engine], case: Case, rounds: int, out: Path) -> Times:
+    for engine in contenders:
+        engine.load(case, out)
+        check(engine, case, out)
+    best = {engine.title: float("inf") for engine in contenders}
+    end = time.monotonic() + CASE_SECONDS
+    for _ in range(rounds):
+        for engine in contenders:
+            best[engine.title] = min(best[engine.title], engine.milliseconds(case, TURN_SECONDS))
+        if time.monotonic() > end:
+            break
+    return best
 
 
-def official_tf_run(context: Context, scratch: Path) -> tuple[Path, tuple[Path, ...]]:
-    """tf-run linked against the newest wheel, and the libraries that it takes from there."""
-    wheel = site_packages(releases().newest.interpreter(context)) / "tensorflow"
-    libraries = (wheel / "libtensorflow_cc.so.2", wheel / "libtensorflow_framework.so.2")
-    sources = Path(str(files("tfsmith")), "native/tf_run").glob("*.c")
-    flags = ["-DTFSMITH_CPU_LEVEL=0", f"-I{wheel / 'include'}", "-Wl,--allow-shlib-undefined"]
-    flags += ["-Xlinker", f"-rpath={wheel}"]
-    allocators = ("malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign")
-    flags += [f"-Wl,--wrap={name}" for name in allocators]  # For tf-run's memory.c.
-    return compile_c(context, scratch / "tf-run", *flags, *sources, *libraries), libraries
+def starts(contenders: Sequence[Engine], model: Model, out: Path) -> dict[str, Start]:
+    """Of new processes, with the files already in the page cache."""
+    return {engine.title: engine.start(Case(model, 1, 2), out) for engine in contenders}
 
 
-def engines(
-    context: Context, bundle: Path, official: tuple[Path, tuple[Path, ...]], name: str, folder: Path
-) -> list[Engine]:
-    requirements = [f"ai-edge-litert=={LITERT}", f"onnxruntime=={ONNX_RUNTIME}"]
-    python = python_environment(context, "inference-peers", "3.11", requirements)
-    peer, packages = (python, TOOLS / "run_peer.py"), site_packages(python)
-    tf_run, graph = bundle / "bin/tf-run", bundle / f"models/{name}.pb"
-    program, libraries = official
-    version = releases().newest.version
-    return [
-        Engine("tfsmith", (tf_run, graph), (tf_run,)),
-        *(
-            Engine(
-                f"Official {version}, oneDNN {word}",
-                (program, graph),
-                libraries,
-                {"TF_ENABLE_ONEDNN_OPTS": setting},
-            )
-            for word, setting in (("on", "1"), ("off", "0"))
+def over_best_peer(figures: Times) -> float:
+    return figures[OURS] / min(value for title, value in figures.items() if title != OURS)
+
+
+def cell(value: str | float) -> str:
+    if isinstance(value, str):
+        return value
+    return f"{value:.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> None:
+    rows = list(rows)
+    rule = "".join("---|" if isinstance(value, str) else "--:|" for value in rows[0])
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{rule}")
+    for row in rows:
+        print(f"| {' | '.join(map(cell, row))} |", flush=True)
+
+
+def print_latencies(
+    models: Sequence[Model], batches: Sequence[int], times: dict[Case, Times]
+) -> None:
+    settings = [(batch, threads) for batch in batches for threads in THREADS]
+    header = [f"Batch {b}, {t} thread{'s' * (t > 1)}" for b, t in settings]
+    ratios = [[over_best_peer(times[Case(m, *each)]) for each in settings] for m in models]
+    rows = [[model.title, *row] for model, row in zip(models, ratios, strict=True)]
+    rows.append(["Geometric mean", *map(statistics.geometric_mean, zip(*ratios, strict=True))])
+    table("Our time over the best peer's:", ["Model", *header], rows)
+    titles = list(next(iter(times.values())))
+    for batch in batches:
+        rows = []
+        for model in models:
+            one, two = (times[Case(model, batch, threads)] for threads in THREADS)
+            pairs = (f"{cell(one[title])}, {cell(two[title])}" for title in titles)
+            rows.append([model.title, *pairs, one[OURS] / two[OURS]])
+        title = f"Milliseconds for a batch of {batch}, on one thread and on two:"
+        table(title, ["Model", *titles, "Our speed-up"], rows)
+
+
+def print_starts(found: dict[Model, dict[str, Start]]) -> None:
+    def compared(figures: dict[str, Start], get: Callable[[Start], float]) -> list[float]:
+        values = {title: get(start) for title, start in figures.items()}
+        ratio = over_best_peer(values)
+        return [values[OURS], values[OURS] / ratio, ratio]
+
+    table(
+        "A new process, batch 1, two threads. The peers' figures leave out Python and all imports:",
+        ["Model", "First result, ms", "Best peer", "Ratio", "Memory, MiB", "Best peer", "Ratio"],
+        (
+            [
+                model.title,
+                *compared(figures, lambda start: start.seconds * 1e3),
+                *compared(figures, lambda start: start.mebibytes),
+            ]
+            for model, figures in found.items()
         ),
-        Engine(
-            f"LiteRT {LITERT}",
-            (*peer, folder / "model.tflite"),
-            (packages / "ai_edge_litert/libLiteRt.so",),
-        ),
-        Engine(
-            f"ONNX Runtime {ONNX_RUNTIME}",
-            (*peer, folder / "model.onnx"),
-            (next(packages.glob("onnxruntime/capi/libonnxruntime.so*")),),
-        ),
+    )
+
+
+def print_profiles(
+    ours: TfRun, cases: Sequence[Case], times: dict[Case, Times], peaks: Sequence[float]
+) -> None:
+    rows = []
+    for case in cases:
+        model, batch = case.model, case.batch
+        gflops = [model.flops * batch / times[Case(model, batch, t)][OURS] / 1e6 for t in THREADS]
+        shares = ", ".join(f"{ours / peak:.0%}" for ours, peak in zip(gflops, peaks, strict=True))
+        profile = ours.profile(case, TURN_SECONDS)
+        total = sum(profile.values())
+        ops = [f"{op} {ms / total:.0%}" for op, ms in profile.items()][:OPS_SHOWN]
+        rows.append([model.title, model.flops / 1e9, shares, ", ".join(ops)])
+    table(
+        f"Batch {cases[0].batch}, against a measured peak of {peaks[0]:.0f} GFLOP/s on one core "
+        f"and {peaks[1]:.0f} on two. FLOPs are those of plain products and convolutions:",
+        ["Model", "GFLOP each", "Share of the peak, 1 and 2 threads", "Time by op, 1 thread"],
+        rows,
+    )
+
+
+def print_official(context: Context, ours: TfRun, model: Model, rounds: int, out: Path) -> None:
+    program, libraries = engines.official_tf_run(context, out.parent)
+    contenders = [ours] + [
+        TfRun(
+            f"Official {releases().newest.version}, oneDNN {word}",
+            *(program, ours.bundle, ours.timer, {"TF_ENABLE_ONEDNN_OPTS": setting}),
+        )
+        for word, setting in (("on", "1"), ("off", "0"))
     ]
-
-
-def measure(engine: Engine, folder: Path, repeats: int, timer: Path) -> list[float]:
-    """One figure for each of COLUMNS."""
-    out, expected, errors = timer.parent, np.load(folder / "y.npy"), []
-
-    def run(*prefix: Path, threads: int, options: tuple[str, ...] = ()) -> str:
-        (out / "y.npy").unlink(missing_ok=True)
-        arguments = [f"--input={folder}/x.npy", f"--out={out}", f"--threads={threads}", *options]
-        environment = process.child_environment(engine.variables)
-        printed = process.run([*prefix, *engine.command, *arguments], env=environment).stdout
-        errors.append(abs(np.load(out / "y.npy") - expected).max() / abs(expected).max())
-        return printed
-
-    seconds, kibibytes = map(float, run(timer, threads=1).split())
-    latencies = [
-        json.loads(run(threads=threads, options=(f"--repeat={repeats}",)))["median_ms"]
-        for threads in (1, 2)
-    ]
-    megabytes = sum(path.stat().st_size for path in engine.code) / 1e6
-    return [megabytes, seconds, kibibytes / 1024, *latencies, float(np.max(errors))]
-
-
-def print_table(name: str, figures: Figures) -> None:
-    official = [row for engine, row in figures.items() if engine.startswith("Official")]
-    best = [min(column) for column in zip(*official, strict=True)]
-    ours = figures["tfsmith"]
-    ratios = (f"{mine / theirs:.2g}" for mine, theirs in zip(ours[:-1], best, strict=False))
-    print(f"\n| {name} | {' | '.join(COLUMNS)} |\n|---|{'--:|' * len(COLUMNS)}")
-    for engine, (*values, error) in figures.items():
-        cells = (f"{value:.0f}" if value >= 100 else f"{value:#.3g}" for value in values)
-        print(f"| {engine} | {' | '.join(cells)} | {error:.0e} |")
-    print(f"| tfsmith / best official | {' | '.join(ratios)} | |", flush=True)
-    if not ours[-1] <= TOLERANCE:
-        sys.exit(f"the bundle's {name} gives wrong results. Was it built from today's examples?")
+    one, two = (latencies(contenders, Case(model, 1, t), rounds, out) for t in THREADS)
+    rows = []
+    for title, start in starts(contenders, model, out).items():
+        code = sum(path.stat().st_size for path in ([ours.program] if title == OURS else libraries))
+        rows.append([title, code / 1e6, start.seconds, start.mebibytes, one[title], two[title]])
+    header = [model.title, "Code, MB", "Start, s", "Memory, MiB", "1 thread, ms", "2 threads, ms"]
+    table("The bundle's .pb through tf-run's source, at batch 1:", header, rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--bundle", type=Path, help="a bundle of the example models")
-    parser.add_argument("--model", action="append", choices=REPEATS, help="default: all")
-    parser.add_argument("--rounds", type=int, default=5, help="each figure is their median")
+    parser.add_argument("--bundle", type=Path, help="one of these models; default: build it")
+    parser.add_argument("--model", action="append", choices=MODELS, help="default: all")
+    parser.add_argument("--batch", action="append", type=int, choices=BATCHES, help="default: both")
+    parser.add_argument("--rounds", type=int, default=3, help="the most turns for each engine")
+    parser.add_argument("--latency-only", action="store_true", help="leave out the other tables")
     options = parser.parse_args()
-
-    context = Context.create()
-    names = options.model or list(REPEATS)
+    names, batches = options.model or list(MODELS), options.batch or BATCHES
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
     for name in names:
         if options.bundle and not (options.bundle / f"models/{name}.pb").exists():
             parser.error(f"{options.bundle} has no model {name}; choose others with --model")
-    examples = {name: example(context, name) for name in names}
-    with tempfile.TemporaryDirectory() as temporary:
-        scratch = Path(temporary)
-        bundle = options.bundle or build_bundle(examples, scratch / "bundle")
-        timer = compile_c(context, scratch / "measure", TOOLS / "measure.c")
-        official = official_tf_run(context, scratch)
-        for name, folder in examples.items():
-            rounds = defaultdict(list)
-            contenders = engines(context, bundle.absolute(), official, name, folder)
-            for _ in range(options.rounds):
-                for engine in contenders:
-                    rounds[engine.name].append(measure(engine, folder, REPEATS[name], timer))
-            medians = {
-                engine: [statistics.median(column) for column in zip(*rows, strict=True)]
-                for engine, rows in rounds.items()
-            }
-            print_table(name, medians)
+
+    context = Context.create()
+    models, python = load_models(context, names), engines.peers_python(context)
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        out = scratch / "y.npy"
+        bundle = options.bundle or build_bundle(models, scratch / "bundle")
+        timer = engines.compile_c(context, scratch / "measure", TOOLS / "measure.c")
+        ours = TfRun(OURS, bundle.absolute() / "bin/tf-run", bundle, timer)
+        peers = [stack.enter_context(engines.running_peer(name, python)) for name in PEERS]
+        times, started = {}, {}
+        for model in models:
+            context.reporter.note(f"Timing {model.title}")
+            for case in (Case(model, batch, threads) for batch in batches for threads in THREADS):
+                times[case] = latencies([ours, *peers], case, options.rounds, out)
+            if not options.latency_only:
+                started[model] = starts([ours, *peers], model, out)
+        print(", ".join(f"{title} {version}" for title, _, version, _ in PEERS.values()))
+        print_latencies(models, batches, times)
+        if options.latency_only:
+            return
+        print_starts(started)
+        flags = ("-march=native", "-ffp-contract=fast")
+        program = engines.compile_c(context, scratch / "peak", *flags, TOOLS / "peak.c")
+        peaks = [engines.peak_gflops(program, cores) for cores in THREADS]
+        print_profiles(ours, [Case(model, batches[0], 1) for model in models], times, peaks)
+        for model in models:
+            if model.name == "mobilenet":
+                print_official(context, ours, model, options.rounds, out)
 
 
 if __name__ == "__main__":

@@ -1,61 +1,102 @@
-"""tf-run's command line, for a .tflite model in LiteRT or an .onnx model in ONNX Runtime."""
+"""Runs models in one peer, at float32. Usage: run_peer.py litert|onnxruntime|openvino
 
-import argparse
+Each line of input is a JSON request, and is answered by a line:
+
+    {"model": FILE, "threads": N, "inputs": [FILE...], "out": FILE}   Load it, and run it once
+    {"seconds": S}                                                    Run it for so long
+
+The first answer's time and memory leave out Python and its imports, the peer's own included.
+"""
+
 import json
+import os
 import statistics
+import sys
 import time
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 
-Model = Callable[[np.ndarray], np.ndarray]
+Arrays = dict[str, np.ndarray]
+Run = Callable[[], np.ndarray]
 
 
-def litert(path: str, threads: int) -> Model:
-    from ai_edge_litert.interpreter import Interpreter
-
-    interpreter = Interpreter(path, num_threads=threads)
+def litert(module: ModuleType, path: str, threads: int, inputs: Arrays) -> Run:
+    interpreter = module.Interpreter(path, num_threads=threads)
     interpreter.allocate_tensors()
-    (given,), (result,) = interpreter.get_input_details(), interpreter.get_output_details()
+    ends = {
+        end["name"].removeprefix("serving_default_").removesuffix(":0"): end["index"]
+        for end in interpreter.get_input_details()
+    }
+    (result,) = interpreter.get_output_details()
 
-    def run(x: np.ndarray) -> np.ndarray:
-        interpreter.set_tensor(given["index"], x)
+    def run() -> np.ndarray:
+        interpreter.reset_all_variables()  # Its fused LSTM keeps the last run's state.
+        for name, x in inputs.items():
+            interpreter.set_tensor(ends[name], x)
         interpreter.invoke()
         return interpreter.get_tensor(result["index"])
 
     return run
 
 
-def onnx_runtime(path: str, threads: int) -> Model:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
+def onnxruntime(module: ModuleType, path: str, threads: int, inputs: Arrays) -> Run:
+    options = module.SessionOptions()
     options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-    return lambda x: session.run(None, {"x:0": x})[0]
+    session = module.InferenceSession(path, options, ["CPUExecutionProvider"])
+    return lambda: session.run(None, inputs)[0]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model")
-    parser.add_argument("--input", required=True)
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--threads", type=int, required=True)
-    parser.add_argument("--repeat", type=int, default=0)
-    options = parser.parse_args()
+def openvino(module: ModuleType, path: str, threads: int, inputs: Arrays) -> Run:
+    # Without the hint it computes in bfloat16 where the CPU can.
+    options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
+    request = module.Core().compile_model(path, "CPU", options).create_infer_request()
+    for name, x in inputs.items():
+        request.set_tensor(name, module.Tensor(x, shared_memory=True))
+    return lambda: request.infer(share_outputs=True)[0]
 
-    load = litert if options.model.endswith(".tflite") else onnx_runtime
-    model, x = load(options.model, options.threads), np.load(options.input)
-    np.save(options.out / "y.npy", model(x))
-    milliseconds = []
-    for _ in range(options.repeat):
-        start = time.perf_counter()
-        model(x)
-        milliseconds.append((time.perf_counter() - start) * 1e3)
-    if milliseconds:
-        print(json.dumps({"median_ms": statistics.median(milliseconds)}))
+
+PEERS = {
+    "litert": ("ai_edge_litert.interpreter", litert),
+    "onnxruntime": ("onnxruntime", onnxruntime),
+    "openvino": ("openvino", openvino),
+}
+
+
+def mebibytes(field: str) -> float:
+    return int(Path("/proc/self/status").read_text().partition(f"{field}:")[2].split()[0]) / 1024
+
+
+def median_ms(run: Run, seconds: float) -> float:
+    times: list[float] = []
+    end = time.perf_counter() + seconds
+    while (start := time.perf_counter()) < end or not times:
+        run()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1e3
+
+
+def main(peer: str) -> None:
+    # OpenVINO reports its import to a server if it finds this package, and does without it if not.
+    sys.modules["openvino_telemetry"] = None
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    module_name, load = PEERS[peer]
+    module = import_module(module_name)
+    for request in map(json.loads, sys.stdin):
+        if "model" in request:
+            run = None  # Frees the last model, and ends its threads.
+            resident, start = mebibytes("VmRSS"), time.perf_counter()
+            inputs = {Path(file).stem: np.load(file) for file in request["inputs"]}
+            run = load(module, request["model"], request["threads"], inputs)
+            np.save(request["out"], run())
+            answer = [time.perf_counter() - start, mebibytes("VmHWM") - resident]
+        else:
+            answer = median_ms(run, request["seconds"])
+        print(json.dumps(answer), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

@@ -19,7 +19,8 @@ from keras_models import calibrate, images
 
 BATCHES = (1, 16)
 VOCABULARY, TOKENS = 8000, 128
-MINILM, RESNET18 = "sentence-transformers/all-MiniLM-L6-v2", "timm/resnet18.a1_in1k"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+RESNET18 = "timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf"
 
 Arrays = dict[str, np.ndarray]
 
@@ -54,7 +55,7 @@ def load_resnet18(model: keras.Model) -> None:
     from huggingface_hub import hf_hub_download
     from safetensors.numpy import load_file
 
-    stored = load_file(hf_hub_download(RESNET18, "model.safetensors"))
+    stored = load_file(hf_hub_download(RESNET18[0], "model.safetensors", revision=RESNET18[1]))
     weights = {name.replace(".", "_"): value for name, value in stored.items()}
     for layer in model.layers:
         parts = ("weight", "bias", "running_mean", "running_var")[: len(layer.weights)]
@@ -126,7 +127,7 @@ def vit() -> keras.Model:
 def minilm() -> keras.Model:
     from transformers import TFBertModel
 
-    bert = TFBertModel.from_pretrained(MINILM)
+    bert = TFBertModel.from_pretrained(MINILM[0], revision=MINILM[1])
     tokens, mask = (keras.Input([TOKENS], dtype="int32") for _ in range(2))
     return keras.Model([tokens, mask], bert(tokens, attention_mask=mask).last_hidden_state)
 
