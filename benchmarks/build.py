@@ -1,35 +1,42 @@
-"""Time, disk and memory of a trimmed build of MobileNetV2, beside one compile for each file.
+"""Time, disk and memory of a trimmed build of MobileNetV2, and then of a transformer.
 
-    python benchmarks/build.py [--peer-every N] [--keep FOLDER]
+    python benchmarks/build.py [--against COMMIT] [--peer-every N] [--keep FOLDER]
 
-It builds in an empty cache of its own, so it downloads everything. Run it on a quiet machine.
+Each commit builds in an empty cache, and so downloads everything. Run it on a quiet machine.
 """
 
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
+from tfsmith.base.archives import unpack
 from tfsmith.base.files import remove_tree
 from tfsmith.base.progress import duration
 from tfsmith.base.text import human_size
 
 CHECKOUT = Path(__file__).resolve().parent.parent
+COLD = "Build from an empty cache, downloads and checks included"
+
+Figures = dict[str, tuple[float, Callable[..., str]]]
+"""Each with the function that writes it out."""
 
 
-def build(folder: Path, model: str) -> tuple[float, int]:
+def build(source: Path, folder: Path, model: str) -> tuple[float, int]:
     """The seconds that a build takes, and the most memory that one of its compilers holds."""
-    command = [sys.executable, "-m", "tfsmith", "build", f"--model={model}/{model}.pb"]
-    command += ["--cpu=x86-64-v3", f"--out={model}/dist"]
-    environment = os.environ | {"TFSMITH_CACHE": str(folder / "cache")}
+    command = [sys.executable, "-m", "tfsmith", "build", f"--model=../{model}/{model}.pb"]
+    command += [f"--out={model}"]
+    environment = os.environ | {"TFSMITH_CACHE": str(folder / "cache"), "PYTHONPATH": str(source)}
     started, largest = time.monotonic(), 0
     with subprocess.Popen(command, cwd=folder, env=environment, stdout=sys.stderr) as child:
         while child.poll() is None:
@@ -56,12 +63,13 @@ def disk_used(folder: Path) -> int:
     return int(subprocess.check_output(["du", "-sk", folder]).split()[0]) * 1024
 
 
-def one_compile_per_file(workspace: Path, every: int) -> tuple[float, int, int]:
+def one_compile_per_file(folder: Path, every: int) -> tuple[float, int, int]:
     """The same files and flags, with no grouping, no precompiled header and every type.
 
     Returns the seconds for all files, scaled up from one in `every`, and both counts.
     """
-    units = json.loads((workspace / "plan.bzl").read_text().partition("=")[2])["units"].values()
+    (workspace,) = folder.glob("cache/workspaces/*/src")
+    units = json.loads((folder / "plan.bzl").read_text().partition("=")[2])["units"].values()
     commands = sorted(
         (
             [*unit["compiler"], *language(unit), "-c", file, "-o", os.devnull]
@@ -88,45 +96,67 @@ def language(unit: dict[str, list[str]]) -> list[str]:
     return ["-x", "c++", "-DTFSMITH_HAS_TYPE(...)=true"] if is_cxx else []
 
 
-def measure(folder: Path, peer_every: int) -> list[tuple[str, str]]:
+def measure(source: Path, folder: Path) -> Figures:
+    folder.mkdir()
+    cold, cold_peak = build(source, folder, "mobilenet")
+    unchanged, _ = build(source, folder, "mobilenet")
+    disk = disk_used(folder / "cache")
+    (workspace,) = folder.glob("cache/workspaces/*/src")
+    shutil.copyfile(workspace / "plan.bzl", folder / "plan.bzl")
+    new_model, new_peak = build(source, folder, "transformer")
+    return {
+        COLD: (cold, duration),
+        "A new model (the transformer), runtime cached": (new_model, duration),
+        "Nothing changed": (unchanged, "{:.1f} s".format),
+        "Disk, whole cache": (disk, human_size),
+        "Largest compiler process": (max(cold_peak, new_peak), human_size),
+        "`tf-run`, stripped": ((folder / "mobilenet/bin/tf-run").stat().st_size, human_size),
+    }
+
+
+def source_of(commit: str, folder: Path) -> Path:
+    """It runs on the packages that this checkout has installed."""
+    archive = folder / "commit.tar"
+    subprocess.run(["git", "archive", "-o", archive, commit, "src"], cwd=CHECKOUT, check=True)
+    unpack(archive, folder / "commit")
+    return folder / "commit"
+
+
+def report(folder: Path, against: str | None, peer_every: int | None) -> None:
+    other = source_of(against, folder) if against else None
     for model in ("mobilenet", "transformer"):
         script = CHECKOUT / "examples/make_model.py"
         subprocess.run([sys.executable, script, model, "--out", folder / model], check=True)
-    cold, cold_peak = build(folder, "mobilenet")
-    unchanged, _ = build(folder, "mobilenet")
-    disk = disk_used(folder / "cache")
-    (workspace,) = folder.glob("cache/workspaces/*/src")
-    peer, sampled, files = one_compile_per_file(workspace, peer_every)
-    new_model, new_peak = build(folder, "transformer")
-    return [
-        ("Build from an empty cache, downloads and checks included", duration(cold)),
-        (
-            f"One compile for each file, compiling alone ({sampled} of {files} files run)",
-            f"{duration(peer)}, {peer / cold:.1f} times as long",
-        ),
-        ("A new model (the transformer), runtime cached", duration(new_model)),
-        ("Nothing changed", f"{unchanged:.1f} s"),
-        ("Disk, whole cache", human_size(disk)),
-        ("Largest compiler process", human_size(max(cold_peak, new_peak))),
-        ("`tf-run`, stripped", human_size((folder / "mobilenet/dist/bin/tf-run").stat().st_size)),
-    ]
+    before = measure(other, folder / "before") if other else None
+    remove_tree(folder / "before/cache")
+    figures = measure(CHECKOUT / "src", folder / "now")
+    print(f"| | Now | At {against} | Ratio |\n|---|--:|--:|--:|" if before else "| | |\n|---|--:|")
+    for label, (value, text) in figures.items():
+        beside = f" {text(before[label][0])} | {value / before[label][0]:.2f} |" if before else ""
+        print(f"| {label} | {text(value)} |{beside}", flush=True)
+    if peer_every:
+        peer, sampled, files = one_compile_per_file(folder / "now", peer_every)
+        print(
+            f"\nOne compile for each file, compiling alone ({sampled} of {files} files run): "
+            f"{duration(peer)}, {peer / figures[COLD][0]:.1f} times the cold build."
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--peer-every", type=int, default=1, help="time one file in N, and scale")
+    parser.add_argument("--against", metavar="COMMIT", help="measure this commit too")
+    parser.add_argument(
+        "--peer-every", type=int, help="also compile one file in N alone, and scale"
+    )
     parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it")
     arguments = parser.parse_args()
     folder = (arguments.keep or Path(tempfile.mkdtemp())).resolve()
     folder.mkdir(exist_ok=not arguments.keep)
     try:
-        rows = measure(folder, arguments.peer_every)
+        report(folder, arguments.against, arguments.peer_every)
     finally:
         if not arguments.keep:
             remove_tree(folder)
-    print("| | Measured |\n|---|---|")
-    for label, value in rows:
-        print(f"| {label} | {value} |")
 
 
 if __name__ == "__main__":
