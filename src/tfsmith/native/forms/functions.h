@@ -1,75 +1,94 @@
 // Elementary functions of a vector, to a few units in the last place. See loops.h.
 // The coefficients are minimax fits for relative error, each on the range that it names.
 
-template <int kCount>
-TFSMITH_INLINE Vector Polynomial(Vector x, const float (&coefficients)[kCount]) {
-  Vector sum = Splat(coefficients[kCount - 1]);
+template <class V, int kCount>
+TFSMITH_INLINE V Polynomial(V x, const float (&coefficients)[kCount]) {
+  V sum = Splat<V>(coefficients[kCount - 1]);
   TFSMITH_UNROLL
   for (int power = kCount - 2; power >= 0; --power) sum = sum * x + coefficients[power];
   return sum;
 }
 
-TFSMITH_INLINE Vector Abs(Vector x) { return __builtin_elementwise_abs(x); }
+template <class V>
+TFSMITH_INLINE V Abs(V x) {
+  return __builtin_elementwise_abs(x);
+}
 
 // exp(x) = 2^power * (1 + excess)
+template <class V>
 struct Exponential {
-  Integers power;
-  Vector excess;
+  Integers<V> power;
+  V excess;
 };
 
-TFSMITH_INLINE Exponential SplitExp(Vector x) {
+template <class V>
+TFSMITH_INLINE Exponential<V> SplitExp(V x) {
   constexpr float kRounder = 0x1.8p23f;  // Adding it leaves a whole number in the low bits.
-  const Vector shifted = x * 1.44269504f + kRounder, whole = shifted - kRounder;
-  const Vector r = x - whole * 0.693359375f + whole * 2.12194440e-4f;  // ln 2, in two parts.
+  const V shifted = x * 1.44269504f + kRounder, whole = shifted - kRounder;
+  const V r = x - whole * 0.693359375f + whole * 2.12194440e-4f;  // ln 2, in two parts.
   // (exp(r) - 1 - r) / r^2, for |r| <= ln(2) / 2
-  const Vector rest =
+  const V rest =
       Polynomial(r, {0.499999982f, 0.166665435f, 0.0416672004f, 0.00836654149f, 0.00138825263f});
-  return {Integers(Bits(shifted) - Bits(Splat(kRounder))), r * r * rest + r};
+  return {(Integers<V>(shifted) & 0x7fffff) - 0x400000, r * r * rest + r};
 }
 
 // 0 at a power of -127, and infinity at 128.
-TFSMITH_INLINE Vector TwoToThe(Integers power) { return Vector((Bits(power) + 127) << 23); }
-
-TFSMITH_INLINE Vector Exp(Vector x) {
-  const auto [power, excess] = SplitExp(Clamped(x, {-104, 89}));
-  const Integers half = power >> 1;
-  return (excess + 1) * TwoToThe(half) * TwoToThe(power - half);
+template <class V>
+TFSMITH_INLINE V TwoToThe(Integers<V> power) {
+  return V((power + 127) << 23);
 }
 
-// Quicker, and the same but for results within a factor of two of overflow or underflow.
-TFSMITH_INLINE Vector ModerateExp(Vector x) {
-  const auto [power, excess] = SplitExp(Clamped(x, {-88, 88.7f}));
-  return (excess + 1) * TwoToThe(power);
+template <class V>
+TFSMITH_INLINE V Exp(V x) {
+  const auto [power, excess] = SplitExp(Clamped(x, {-104, 89}));
+  const Integers<V> half = power >> 1;
+  return (excess + 1) * TwoToThe<V>(half) * TwoToThe<V>(power - half);
+}
+
+// Quicker, and the same but near underflow. It stops short of overflow.
+template <class V>
+TFSMITH_INLINE V ModerateExp(V x) {
+  const auto [power, excess] = SplitExp(Clamped(x, {-88, 88.3f}));
+  const V scale = TwoToThe<V>(power);
+  return excess * scale + scale;
 }
 
 // exp(x) - 1, for x up to 20.
-TFSMITH_INLINE Vector SmallExpm1(Vector x) {
+template <class V>
+TFSMITH_INLINE V SmallExpm1(V x) {
   const auto [power, excess] = SplitExp(Clamped(x, {-20, 20}));
-  const Vector scale = TwoToThe(power);
+  const V scale = TwoToThe<V>(power);
   return scale * excess + (scale - 1);
 }
 
-TFSMITH_INLINE Vector Sigmoid(Vector x) { return 1 / (1 + ModerateExp(-x)); }
+template <class V>
+TFSMITH_INLINE V Sigmoid(V x) {
+  const auto [power, excess] = SplitExp(Clamped(-x, {-88, 88.7f}));
+  return 1 / ((excess + 1) * TwoToThe<V>(power) + 1);
+}
 
-TFSMITH_INLINE Vector Tanh(Vector x) {
-  const Vector excess = SmallExpm1(x + x);
+template <class V>
+TFSMITH_INLINE V Tanh(V x) {
+  const V excess = SmallExpm1(x + x);
   return excess / (excess + 2);
 }
 
-TFSMITH_INLINE Vector Erf(Vector x) {
+template <class V>
+TFSMITH_INLINE V Erf(V x) {
   x = Clamped(x, {-4.5f, 4.5f});
   // erf(x) / x in x^2, for |x| <= 4. Past that it rises above 1, where it is cut off.
-  const Vector above = Polynomial(x * x, {1.12837914f, 0.193547172f, 0.0531020081f, 0.00388343053f,
-                                          0.000284567161f, 1.98675681e-06f});
-  const Vector below = Polynomial(
+  const V above = Polynomial(x * x, {1.12837914f, 0.193547172f, 0.0531020081f, 0.00388343053f,
+                                     0.000284567161f, 1.98675681e-06f});
+  const V below = Polynomial(
       x * x, {1, 0.504859271f, 0.115350857f, 0.0152074241f, 0.0011855909f, 3.74199769e-05f});
   return Clamped(x * above / below, {-1, 1});
 }
 
-TFSMITH_INLINE Vector Erfc(Vector x) {
-  const Vector t = 2 / (2 + Abs(x));
+template <class V>
+TFSMITH_INLINE V Erfc(V x) {
+  const V t = 2 / (2 + Abs(x));
   // erfc(x) exp(x^2) / t, for 0 <= x <= 10
-  const Vector tail =
+  const V tail =
       ModerateExp(-x * x) * t *
       Polynomial(t, {0.282086421f, 0.282375232f, 0.243104445f, 0.20268364f, -0.0266166874f,
                      0.278052064f, -0.487184826f, 0.284566752f, -0.0590670826f});
@@ -77,9 +96,9 @@ TFSMITH_INLINE Vector Erfc(Vector x) {
 }
 
 // max(x, 0) + log(1 + u), where u = exp(-|x|), and log(1 + u) = 2 atanh(u / (2 + u)).
-TFSMITH_INLINE Vector Softplus(Vector x) {
-  const Vector u = ModerateExp(-Abs(x)), s = u / (2 + u);
-  const Vector series =
-      Polynomial(s * s, {2, 2.f / 3, 2.f / 5, 2.f / 7, 2.f / 9, 2.f / 11, 2.f / 13});
-  return s * series + AtLeast(Vector{}, x);
+template <class V>
+TFSMITH_INLINE V Softplus(V x) {
+  const V u = ModerateExp(-Abs(x)), s = u / (2 + u);
+  const V series = Polynomial(s * s, {2, 2.f / 3, 2.f / 5, 2.f / 7, 2.f / 9, 2.f / 11, 2.f / 13});
+  return s * series + AtLeast(V{}, x);
 }

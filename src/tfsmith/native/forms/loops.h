@@ -8,6 +8,9 @@
 #define TFSMITH_LAMBDA __attribute__((always_inline))
 #define TFSMITH_INLINE inline __attribute__((always_inline))
 
+// Wide vectors are passed only to functions that are inlined.
+#pragma clang diagnostic ignored "-Wpsabi"
+
 #include "vector.h"
 // These use that.
 #include "functions.h"

@@ -2,20 +2,29 @@
 
 template <class Operation>
 __attribute__((noinline)) void Map(View a, View b, const Rectangle out, Operation operation) {
-  const int64_t whole = out.columns / kLanes;
-  const int rest = out.columns % kLanes;
-  const int64_t a_step = a.is_spread ? 0 : kLanes, b_step = b.is_spread ? 0 : kLanes;
-  alignas(Vector) float spread[2][kLanes];
+  alignas(Vector) float spread[2][kWideLanes];
+  // An offset into a spread row always comes to 0.
+  const int64_t a_mask = a.is_spread ? 0 : -1, b_mask = b.is_spread ? 0 : -1;
   for (int64_t row = 0; row < out.rows; ++row) {
     const float *x = a.data + row * a.stride, *y = b.data + row * b.stride;
-    if (a.is_spread) Store(spread[0], Splat(*x)), x = spread[0];
-    if (b.is_spread) Store(spread[1], Splat(*y)), y = spread[1];
+    if (a.is_spread && (row == 0 || a.stride != 0)) Store(spread[0], Splat<Wide>(*x));
+    if (b.is_spread && (row == 0 || b.stride != 0)) Store(spread[1], Splat<Wide>(*y));
+    if (a.is_spread) x = spread[0];
+    if (b.is_spread) y = spread[1];
     float* to = out.data + row * out.stride;
+    int64_t at = 0;
     TFSMITH_NO_UNROLL
-    for (int64_t left = whole; left > 0; --left, x += a_step, y += b_step, to += kLanes) {
-      Store(to, operation(Load(x), Load(y)));
+    for (; at + kWideLanes <= out.columns; at += kWideLanes) {
+      Store(to + at, operation(Load<Wide>(x + (at & a_mask)), Load<Wide>(y + (at & b_mask))));
     }
-    if (rest > 0) StoreFirst(to, operation(LoadFirst(x, rest), LoadFirst(y, rest)), rest);
+    TFSMITH_NO_UNROLL
+    for (; at < out.columns; at += kLanes) {
+      const int lanes = LanesBefore(out.columns, at);
+      StoreFirst(
+          to + at,
+          operation(LoadFirst(x + (at & a_mask), lanes), LoadFirst(y + (at & b_mask), lanes)),
+          lanes);
+    }
   }
 }
 
@@ -63,12 +72,12 @@ void Softmax(View a, Rectangle out) {
     for (int64_t r = 0; r < out.rows; ++r) {
       scalars[r] = LargestOfRow(a.data + r * a.stride, out.columns);
     }
-    Map(a, each_row, out, [](Vector x, Vector top) TFSMITH_LAMBDA { return ModerateExp(x - top); });
+    Map(a, each_row, out, [](auto x, auto top) TFSMITH_LAMBDA { return ModerateExp(x - top); });
     for (int64_t r = 0; r < out.rows; ++r) {
       scalars[r] = 1 / SumOfRow(out.data + r * out.stride, out.columns);
     }
     Map({out.data, out.stride, false}, each_row, out,
-        [](Vector x, Vector scale) TFSMITH_LAMBDA { return x * scale; });
+        [](auto x, auto scale) TFSMITH_LAMBDA { return x * scale; });
     if (left > kRows) a.data += kRows * a.stride, out.data += kRows * out.stride;
   }
 }
@@ -78,13 +87,12 @@ void RunStep(const Step& step, View a, View b, const Rectangle& out) {
   const Clamp clamp = step.clamp;
   const float slope = step.slope;
 #define TFSMITH_OF_TWO(name, value) \
-  case Function::name:              \
-    return Map(a, b, out, [](Vector x, Vector y) TFSMITH_LAMBDA { return value; })
-#define TFSMITH_OF_ONE(name, value)                                   \
-  case Function::name:                                                \
-    return Map(a, b, out, [=](Vector x, Vector gate) TFSMITH_LAMBDA { \
-      x = x * before.scale + before.shift;                            \
-      return ((value) * after.scale + after.shift) * gate;            \
+  case Function::name: return Map(a, b, out, [](auto x, auto y) TFSMITH_LAMBDA { return value; })
+#define TFSMITH_OF_ONE(name, value)                               \
+  case Function::name:                                            \
+    return Map(a, b, out, [=](auto x, auto gate) TFSMITH_LAMBDA { \
+      x = x * before.scale + before.shift;                        \
+      return ((value) * after.scale + after.shift) * gate;        \
     })
   switch (step.function) {
     TFSMITH_OF_ONE(kIdentity, x);

@@ -1,19 +1,30 @@
 // A form's vector of floats, in the compiler's vector extensions. See loops.h.
 
 using Vector = float __attribute__((vector_size(kLanes * sizeof(float))));
-using Integers = int32_t __attribute__((vector_size(kLanes * sizeof(float))));
-using Bits = uint32_t __attribute__((vector_size(kLanes * sizeof(float))));
+// Several at once. A long chain of steps on a single vector would leave the multipliers idle.
+constexpr int kWideLanes = kPanelVectors * kLanes;
+using Wide = float __attribute__((vector_size(kWideLanes * sizeof(float))));
+// `V` is one of those two.
+template <class V>
+using Integers = decltype(V{} < V{});
 
-TFSMITH_INLINE Vector Load(const float* from) {
-  Vector value;
+template <class V = Vector>
+TFSMITH_INLINE V Load(const float* from) {
+  V value;
   __builtin_memcpy(&value, from, sizeof value);
   return value;
 }
 
-TFSMITH_INLINE void Store(float* to, Vector value) { __builtin_memcpy(to, &value, sizeof value); }
+template <class V>
+TFSMITH_INLINE void Store(float* to, V value) {
+  __builtin_memcpy(to, &value, sizeof value);
+}
 
 // Subtracting zero changes nothing, not even -0, so this is just a broadcast.
-TFSMITH_INLINE Vector Splat(float value) { return value - Vector{}; }
+template <class V = Vector>
+TFSMITH_INLINE V Splat(float value) {
+  return value - V{};
+}
 
 // LoadFirst and StoreFirst touch only `count` floats, from 1 to kLanes. The other lanes load as 0.
 #ifdef TFSMITH_HAS_MASKS
@@ -57,18 +68,25 @@ TFSMITH_INLINE int LanesBefore(int64_t end, int64_t at) {
 
 // `value` in the first `count` lanes, and `rest` in the others.
 TFSMITH_INLINE Vector First(Vector value, int count, float rest) {
-  Integers lanes;
+  Integers<Vector> lanes;
   TFSMITH_UNROLL
   for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = lane;
   return lanes < count ? value : Splat(rest);
 }
 
 // Each gives `value` if either is NaN, and is one x86 instruction.
-TFSMITH_INLINE Vector AtLeast(Vector low, Vector value) { return low > value ? low : value; }
-TFSMITH_INLINE Vector AtMost(Vector high, Vector value) { return high < value ? high : value; }
+template <class V>
+TFSMITH_INLINE V AtLeast(V low, V value) {
+  return low > value ? low : value;
+}
+template <class V>
+TFSMITH_INLINE V AtMost(V high, V value) {
+  return high < value ? high : value;
+}
 
-TFSMITH_INLINE Vector Clamped(Vector value, Clamp clamp) {
-  return AtMost(Splat(clamp.high), AtLeast(Splat(clamp.low), value));
+template <class V>
+TFSMITH_INLINE V Clamped(V value, Clamp clamp) {
+  return AtMost(Splat<V>(clamp.high), AtLeast(Splat<V>(clamp.low), value));
 }
 
 TFSMITH_INLINE float SumOfLanes(Vector value) {

@@ -105,7 +105,6 @@ void Evaluation::Arrange(const std::vector<Value>& values, const Dims& dims, int
   };
   size_t back = 0;
   if (takes_rows_) add_axis(back++, false);
-  if (!takes_rows_ && columns == 1) axes.emplace_back(1, 0);
   for (; back < dims.size(); ++back) {
     if (FromBack(dims, back) == 1) continue;
     const bool ends_columns = axes.size() == 1 && (takes_rows_ || axes[0].first == columns);
@@ -114,7 +113,7 @@ void Evaluation::Arrange(const std::vector<Value>& values, const Dims& dims, int
   if (axes.empty()) axes.emplace_back(1, 0);
   columns_ = axes[0].first;
   is_arranged_ = columns == kAnyColumns || columns == columns_;
-  is_flat_ = !takes_rows_ && columns_ > 1 && axes.size() == 2 && axes[0].second == axes[1].second;
+  is_flat_ = !takes_rows_ && axes.size() == 2 && axes[0].second == axes[1].second;
   if (axes.size() == 1) axes.emplace_back(1, 0);
 
   for (size_t axis = 1; axis < axes.size(); ++axis) row_dims_.push_back(axes[axis].first);

@@ -36,6 +36,7 @@ class Evaluation {
 
   // To compute the program's result in the place of the value `resident`, which has its dims and is
   // a matrix of `columns`. Empty if some tensor is broadcast along only a part of such a row.
+  // A single column is also better done afterwards, as one long row.
   static std::optional<Evaluation> InPlace(const Form& form, const Program& program,
                                            const std::vector<Value>& values, int resident,
                                            int64_t columns);

@@ -52,9 +52,14 @@ class Patches {
                  const float** to) {
     if (!line) return void(std::fill_n(to, count, zeros_.data()));
     const int64_t last = window_.x.input - taps_per_segment(), step = window_.x.stride;
-    for (; count > 0; --count, column += step) {
-      *to++ = column >= 0 && column <= last ? line + column * stride : Border(line, stride, column);
+    int64_t begin = 0, end = count;
+    for (; begin < end && column + begin * step < 0; ++begin) {
+      to[begin] = Border(line, stride, column + begin * step);
     }
+    for (; begin < end && column + (end - 1) * step > last; --end) {
+      to[end - 1] = Border(line, stride, column + (end - 1) * step);
+    }
+    for (int64_t at = begin; at < end; ++at) to[at] = line + (column + at * step) * stride;
   }
 
   // Only a row of the filter that crosses the image's left or right edge is copied.

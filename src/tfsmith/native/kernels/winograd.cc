@@ -9,8 +9,17 @@ namespace {
 
 constexpr int kPlanes = 36;
 
-// Planes are an odd number of cache lines apart, so that they fall in different sets.
-int64_t PlaneStride(int64_t floats) { return (DivideUp(floats, 16) | 1) * 16; }
+// Squares are an odd number of cache lines apart, so that they fall in different sets.
+int64_t SquareStride(int64_t floats) { return (DivideUp(floats, 16) | 1) * 16; }
+
+// Each input is written in whole vectors, and the next over the excess.
+int64_t PlaneFloats(const Inputs& inputs, int lanes) {
+  const int64_t last = inputs.back().count;
+  const bool is_whole =
+      std::all_of(inputs.begin(), inputs.end() - 1,
+                  [lanes](const Channels& input) { return input.count % lanes == 0; });
+  return CountChannels(inputs) - last + DivideUp(last, lanes) * lanes + (is_whole ? 0 : lanes);
+}
 
 int64_t CountSquares(const Window& window) {
   return window.batch * DivideUp(window.y.output, 4) * DivideUp(window.x.output, 4);
@@ -48,22 +57,25 @@ class Blocks {
         across_(DivideUp(window.x.output, 4)),
         down_(DivideUp(window.y.output, 4)),
         channels_(CountChannels(inputs)),
-        in_stride_(PlaneStride(capacity * channels_ + form.lanes)),
-        sums_stride_(PlaneStride(capacity * weights.panel(weights.panels() - 1).width)),
+        plane_(PlaneFloats(inputs, form.lanes)),
+        in_stride_(SquareStride(kPlanes * plane_)),
+        sums_stride_(SquareStride(kPlanes * weights.panel(weights.panels() - 1).width)),
         zeros_(channels_),
-        in_(kPlanes * in_stride_),
-        sums_(kPlanes * sums_stride_) {}
+        in_(capacity * in_stride_),
+        sums_(capacity * sums_stride_) {}
 
   bool Compute(Range squares, Range panels) {
-    for (int64_t square = squares.begin; square < squares.end; ++square) {
-      TransformInput(CornerOf(square), in_.data() + (square - squares.begin) * channels_);
+    const Corner first = CornerOf(squares.begin);
+    Corner corner = first;
+    for (int64_t at = 0; at < squares.size(); ++at, corner = Next(corner)) {
+      TransformInput(corner, in_.data() + at * in_stride_);
     }
     for (int64_t index = panels.begin; index < panels.end; ++index) {
       const PackedMatrix::Panel& panel = weights_.panel(index);
       Multiply(squares.size(), panel);
-      for (int64_t square = squares.begin; square < squares.end; ++square) {
-        const float* sums = sums_.data() + (square - squares.begin) * panel.width;
-        if (!TransformSums(CornerOf(square), sums, panel)) return false;
+      corner = first;
+      for (int64_t at = 0; at < squares.size(); ++at, corner = Next(corner)) {
+        if (!TransformSums(corner, sums_.data() + at * sums_stride_, panel)) return false;
       }
     }
     if (output_.rest) Finish(squares, weights_.Columns(panels));
@@ -79,22 +91,37 @@ class Blocks {
     return {square / across_ / down_, square / across_ % down_ * 4, square % across_ * 4};
   }
 
+  Corner Next(Corner corner) const {
+    if (corner.x + 4 < window_.x.output) return {corner.image, corner.y, corner.x + 4};
+    if (corner.y + 4 < window_.y.output) return {corner.image, corner.y + 4, 0};
+    return {corner.image + 1, 0, 0};
+  }
+
   int64_t PixelOf(Corner corner) const {
     return (corner.image * window_.y.output + corner.y) * window_.x.output + corner.x;
   }
 
   void TransformInput(Corner corner, float* to) const {
+    const int64_t top = corner.y - window_.y.padding, left = corner.x - window_.x.padding;
+    const int64_t width = window_.x.input;
+    const bool is_inside = top >= 0 && left >= 0 && top + 6 <= window_.y.input && left + 6 <= width;
     for (const Channels& input : inputs_) {
+      const int64_t start = (corner.image * window_.y.input + top) * width + left;
       const float* pixels[kPlanes];
-      for (int y = 0; y < 6; ++y) {
-        const float* line = input.Line(window_, corner.image, corner.y + y - window_.y.padding);
-        for (int x = 0; x < 6; ++x) {
-          const int64_t column = corner.x + x - window_.x.padding;
-          pixels[y * 6 + x] =
-              line && window_.x.Holds(column) ? line + column * input.stride : zeros_.data();
+      const auto locate = [&](auto holds) {
+#pragma clang loop unroll(full)
+        for (int at = 0; at < kPlanes; ++at) {
+          const int y = at / 6, x = at % 6;
+          pixels[at] =
+              holds(y, x) ? input.data + (start + y * width + x) * input.stride : zeros_.data();
         }
+      };
+      if (is_inside) {
+        locate([](int, int) { return true; });
+      } else {
+        locate([&](int y, int x) { return window_.y.Holds(top + y) && window_.x.Holds(left + x); });
       }
-      form_.winograd_in(pixels, input.count, to, in_stride_);
+      form_.winograd_in(pixels, input.count, to, plane_);
       to += input.count;
     }
   }
@@ -102,20 +129,22 @@ class Blocks {
   void Multiply(int64_t rows, const PackedMatrix::Panel& panel) const {
     Product product;
     product.rows = rows;
-    product.columns = product.out_stride = panel.width;
-    product.depth = product.left_stride = channels_;
+    product.columns = panel.width;
+    product.out_stride = sums_stride_;
+    product.depth = channels_;
+    product.left_stride = in_stride_;
     for (int plane = 0; plane < kPlanes; ++plane) {
-      product.left = in_.data() + plane * in_stride_;
+      product.left = in_.data() + plane * plane_;
       product.weights = panel.data + plane * channels_ * panel.width;
       product.next_weights = product.weights + channels_ * panel.width;
-      product.out = sums_.data() + plane * sums_stride_;
+      product.out = sums_.data() + plane * panel.width;
       form_.multiply(product);
     }
   }
 
   bool TransformSums(Corner corner, const float* sums, const PackedMatrix::Panel& panel) const {
     const int64_t at = PixelOf(corner) * output_.columns + panel.first_column;
-    return form_.winograd_out({sums, sums_stride_, panel.columns,
+    return form_.winograd_out({sums, panel.width, panel.columns,
                                static_cast<int>(std::min<int64_t>(4, window_.y.output - corner.y)),
                                static_cast<int>(std::min<int64_t>(4, window_.x.output - corner.x)),
                                output_.bias ? output_.bias + panel.first_column : nullptr,
@@ -140,7 +169,7 @@ class Blocks {
   const Inputs& inputs_;
   const PackedMatrix& weights_;
   const Output& output_;
-  const int64_t across_, down_, channels_, in_stride_, sums_stride_;
+  const int64_t across_, down_, channels_, plane_, in_stride_, sums_stride_;
   const std::vector<float> zeros_;
   const Buffer in_, sums_;
 };
