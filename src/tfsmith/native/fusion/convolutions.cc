@@ -1,4 +1,5 @@
 // Conv2D and Conv2DBackpropInput, by constant weights.
+#include "depthwise.h"
 #include "elementwise.h"
 #include "geometry.h"
 #include "matchers.h"
@@ -49,7 +50,10 @@ class ConvolutionLayer : public Layer {
         depth_(ShapeOfConstant(filter).dim_size(2)),
         may_round_more_(!AttrOr(fusion->members[0], "_tfsmith_exact", false)),
         weights_(site, filter, {geometry.y.taps * geometry.x.taps * depth_}),
-        formula_(site->order, false, fusion) {}
+        formula_(site->order, false, fusion),
+        depthwise_(DepthwiseStage::Following(site, fusion)) {
+    fusion->op = depthwise_ ? kConvDepthwiseOp : kConvOp;
+  }
 
   tf::Status Compute(const Call& call, tf::Tensor* result) const override {
     Inputs inputs;
@@ -72,8 +76,27 @@ class ConvolutionLayer : public Layer {
       }
       Convolve(call.processor, window, inputs, matrix, output);
     };
-    return formula_.Follow(call, {window.batch, window.y.output, window.x.output, columns}, columns,
-                           folds, kernel, result);
+    const Dims dims = {window.batch, window.y.output, window.x.output, columns};
+    if (!depthwise_) return formula_.Follow(call, dims, columns, folds, kernel, result);
+
+    if (groups == 1 && !is_winograd && depthwise_->TakesStream(call) &&
+        Stream::Suits(call.processor.workers, window.OutputLines(), window.x.output, columns)) {
+      std::vector<Value> values;
+      std::optional<Evaluation> rest;
+      TF_RETURN_IF_ERROR(formula_.Bind(call, &dims, &values));
+      if (const auto output = formula_.ForPieces(call.processor.form, values, columns, &rest)) {
+        const Stream stream{[&](Range pixels, float* to) {
+          Output piece = *output;
+          piece.data = to;
+          piece.first_row = pixels.begin;
+          ConvolvePixels(window, inputs, matrix, piece, pixels);
+        }};
+        return depthwise_->Compute(call, dims, nullptr, &stream, result);
+      }
+    }
+    tf::Tensor middle;
+    TF_RETURN_IF_ERROR(formula_.Follow(call, dims, columns, folds, kernel, &middle));
+    return depthwise_->Compute(call, DimsOf(middle), FloatsOf(middle), nullptr, result);
   }
 
  private:
@@ -118,6 +141,7 @@ class ConvolutionLayer : public Layer {
   const bool may_round_more_;
   const HeldWeights weights_;
   const Formula formula_;
+  const std::optional<DepthwiseStage> depthwise_;
 };
 
 class TransposedLayer : public Layer {
@@ -170,7 +194,6 @@ bool MatchConvolution(Site* site, tf::Node* node, Fusion* fusion) {
   const tf::Edge* input = InputOf(node, 0);
   geometry->AbsorbPad(&input, &fusion->controls);
   fusion->inputs = PartsOf(input, &fusion->controls);
-  fusion->op = kConvOp;
   fusion->layer.reset(new ConvolutionLayer(site, filter, *geometry, fusion));
   return true;
 }

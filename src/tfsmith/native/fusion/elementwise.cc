@@ -150,6 +150,17 @@ tf::Status Formula::Follow(const Call& call, const Dims& dims, int64_t columns, 
   return Evaluate(call, std::move(values), result);
 }
 
+std::optional<Output> Formula::ForPieces(const Form& form, const std::vector<Value>& values,
+                                         int64_t columns, std::optional<Evaluation>* rest) const {
+  Output output{nullptr, columns};
+  const int given = Fold(values, kBiasAndClamp, &output, nullptr);
+  if (given == program_.result()) return output;
+  *rest = Evaluation::InPlace(form, program_, values, given, columns);
+  if (!*rest) return std::nullopt;
+  output.rest = &**rest;
+  return output;
+}
+
 bool MatchElementwise(Site* site, tf::Node* root, Fusion* fusion) {
   Program program = GrowBackward(site->order, root, fusion);
   if (program.steps.empty()) return false;

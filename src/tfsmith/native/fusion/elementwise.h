@@ -28,6 +28,11 @@ class Formula {
   tf::Status Follow(const Call& call, const Dims& dims, int64_t columns, Folds folds,
                     absl::FunctionRef<void(const Output&)> kernel, tf::Tensor* result) const;
 
+  // For a kernel whose result is never whole in memory. `rest` keeps what the Output points to.
+  // Empty if the program cannot run on a few rows at a time.
+  std::optional<Output> ForPieces(const Form& form, const std::vector<Value>& values,
+                                  int64_t columns, std::optional<Evaluation>* rest) const;
+
  private:
   // Moves the first steps to `output`. Returns the value that the kernel then gives.
   int Fold(const std::vector<Value>& values, Folds folds, Output* output, int* residual) const;

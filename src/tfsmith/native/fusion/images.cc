@@ -1,4 +1,4 @@
-// The layers that leave an image's channels apart: depthwise convolution, pooling and resizing.
+// Pooling and resizing.
 #include "elementwise.h"
 #include "geometry.h"
 #include "matchers.h"
@@ -15,33 +15,6 @@ Channels ChannelsOf(const tf::Tensor& images) {
 Dims OutputDims(const Window& window, int64_t channels) {
   return {window.batch, window.y.output, window.x.output, channels};
 }
-
-// Its weights are an input, because they need no packing.
-class DepthwiseLayer : public Layer {
- public:
-  DepthwiseLayer(Site* site, const Geometry& geometry, Fusion* fusion)
-      : geometry_(geometry), formula_(site->order, false, fusion) {}
-
-  tf::Status Compute(const Call& call, tf::Tensor* result) const override {
-    const tf::Tensor &images = call.input(0), &filter = call.input(1);
-    Window window;
-    TF_RETURN_IF_ERROR(geometry_.Measure(DimsOf(images), &window));
-    if (images.dim_size(3) != filter.dim_size(2)) {
-      return InvalidArgument("input and filter must have the same depth: ", images.dim_size(3),
-                             " vs ", filter.dim_size(2));
-    }
-    const auto kernel = [&](const Output& output) {
-      ConvolveDepthwise(call.processor, window, ChannelsOf(images), FloatsOf(filter), output);
-    };
-    const int64_t columns = filter.dim_size(2) * filter.dim_size(3);
-    return formula_.Follow(call, OutputDims(window, columns), columns, Formula::kBiasAndClamp,
-                           kernel, result);
-  }
-
- private:
-  const Geometry geometry_;
-  const Formula formula_;
-};
 
 class PoolLayer : public Layer {
  public:
@@ -96,24 +69,6 @@ class ResizeLayer : public Layer {
 };
 
 }  // namespace
-
-bool MatchDepthwise(Site* site, tf::Node* node, Fusion* fusion) {
-  if (node->type_string() != "DepthwiseConv2dNative") return false;
-  const tf::Node* filter = ConstantInput(node, 1, &fusion->controls);
-  const tf::TensorShape shape = filter ? ShapeOfConstant(filter) : tf::TensorShape();
-  if (shape.dims() != 4 || shape.num_elements() == 0) return false;
-  std::optional<Geometry> geometry = Geometry::Of(node, shape.dim_size(0), shape.dim_size(1));
-  // TensorFlow's kernel refuses unequal strides, and takes no notice of dilations.
-  if (!geometry || geometry->y.stride != geometry->x.stride ||
-      geometry->y.dilation * geometry->x.dilation != 1) {
-    return false;
-  }
-  fusion->inputs = {InputOf(node, 0), InputOf(node, 1)};
-  geometry->AbsorbPad(&fusion->inputs[0], &fusion->controls);
-  fusion->op = kDepthwiseOp;
-  fusion->layer.reset(new DepthwiseLayer(site, *geometry, fusion));
-  return true;
-}
 
 bool MatchPool(Site* site, tf::Node* node, Fusion* fusion) {
   const std::string& op = node->type_string();

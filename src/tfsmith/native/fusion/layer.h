@@ -36,6 +36,7 @@ class Layer : public tf::ResourceBase {
 
 // The private ops. They differ only in name, which is what a profile shows.
 constexpr char kConvOp[] = "_TfsmithConv2D", kDepthwiseOp[] = "_TfsmithDepthwise",
+               kConvDepthwiseOp[] = "_TfsmithConvDepthwise",
                kTransposedOp[] = "_TfsmithTransposedConv", kDenseOp[] = "_TfsmithDense",
                kMatMulOp[] = "_TfsmithMatMul", kAttentionOp[] = "_TfsmithAttention",
                kPoolOp[] = "_TfsmithPool", kResizeOp[] = "_TfsmithResize",

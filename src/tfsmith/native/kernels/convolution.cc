@@ -36,7 +36,7 @@ struct Convolution {
   }
 
   void MultiplyBlock(Patches* patches, Range block, Range panels) const {
-    const int64_t corner = block.begin * output.columns + first_column;
+    const int64_t corner = (block.begin - output.first_row) * output.columns + first_column;
     const int64_t segment_rows = CountChannels(inputs) * patches->taps_per_segment();
     Product pass;
     pass.rows = block.size();
@@ -107,6 +107,11 @@ void Convolve(const Processor& processor, const Window& window, const Inputs& in
     convolution.Compute(Range::Part(pixels, row_parts, index % row_parts),
                         Range::Part(weights.panels(), column_parts, index / row_parts));
   });
+}
+
+void ConvolvePixels(const Window& window, const Inputs& inputs, const PackedMatrix& weights,
+                    const Output& output, Range pixels) {
+  Convolution{window, inputs, weights, output, 0, 0}.Compute(pixels, {0, weights.panels()});
 }
 
 void ConvolveGroups(const Processor& processor, const Window& window, const Channels& input,

@@ -12,6 +12,10 @@ namespace tfsmith {
 void Convolve(const Processor& processor, const Window& window, const Inputs& inputs,
               const PackedMatrix& weights, const Output& output, int64_t first_row = 0);
 
+// Some of that, on this thread.
+void ConvolvePixels(const Window& window, const Inputs& inputs, const PackedMatrix& weights,
+                    const Output& output, Range pixels);
+
 // Each matrix takes an equal share of the channels in and out.
 void ConvolveGroups(const Processor& processor, const Window& window, const Channels& input,
                     const std::vector<PackedMatrix>& groups, const Output& output);

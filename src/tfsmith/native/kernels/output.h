@@ -15,10 +15,12 @@ struct Output {
   const float* residual = nullptr;  // Laid out like `data`.
   Clamp clamp = {};
   const Evaluation* rest = nullptr;
+  int64_t first_row = 0;  // The one that `data` starts with. Only ConvolvePixels heeds it.
 
   // For a rectangle that has just been stored, and so is still in a cache.
   void Finish(Range rows, Range part) const {
-    if (rest) rest->Run(rows, part, data + rows.begin * columns + part.begin, columns);
+    if (rest)
+      rest->Run(rows, part, data + (rows.begin - first_row) * columns + part.begin, columns);
   }
   void Finish(Range rows) const { Finish(rows, {0, columns}); }
 

@@ -12,6 +12,18 @@ namespace tfsmith {
 void ConvolveDepthwise(const Processor& processor, const Window& window, const Channels& input,
                        const float* weights, const Output& output);
 
+// Images that are computed a few lines at a time, as they are needed, and so never leave the cache.
+struct Stream {
+  // Whether images of this size are worth the lines that two threads both compute.
+  static bool Suits(const Workers& workers, int64_t lines, int64_t width, int64_t channels);
+
+  std::function<void(Range pixels, float* to)> compute;
+};
+
+// The same, where the channels in and out are as many, and the window has no dilation.
+void ConvolveDepthwise(const Processor& processor, const Window& window, const Stream& input,
+                       const float* weights, const Output& output);
+
 // `padding` is the value of the pixels outside the image.
 void PoolMaximum(const Processor& processor, const Window& window, const Channels& input,
                  float padding, const Output& output);
