@@ -105,6 +105,18 @@ def test_upstreams_own_images_give_its_pixels_or_its_refusal(
             assert np.array_equal(np.load(tmp_path / "pixels.npy"), outputs["pixels"]), path
 
 
+def test_sharp_edges_get_the_pixels_of_upstreams_16_bit_arithmetic(
+    bundle, models, official, tmp_path
+):
+    blocks = np.random.RandomState(0).randint(0, 2, (13, 25, 1)) * 255
+    np.save(tmp_path / "text.npy", np.uint8(np.kron(blocks, np.ones((3, 2, 3)))[:37]))
+    file = tmp_path / "text.jpg"
+    file.write_bytes(tf_run(bundle, "encoded", "--input", tmp_path / "text.npy")["jpeg"].item())
+    expected = official(models["any_image"], file)[0]["pixels"]
+    assert np.abs(expected - np.int32(np.load(tmp_path / "text.npy"))).max() > 100  # An overflow.
+    assert np.array_equal(tf_run(bundle, "any_image", "--bytes", file)["pixels"], expected)
+
+
 def test_text_is_split_folded_and_converted(bundle, text, tmp_path):
     assert tf_run(bundle, "characters", "--bytes", text)["ids"].tolist() == [IDS]
     text.write_text("ÉCOLE Straße ΟΔΟΣ", encoding="utf-8")

@@ -46,6 +46,8 @@ class Extras:
 
 def _units(extra: Extra, data: Parts) -> Iterator[Unit]:
     flags, reads = tuple(extra.flags), tuple(extra.labels)
+    for shim in extra.shims:  # First, so that the linker prefers them to a library's own files.
+        yield Unit(f"runtime {extra.name}", (shim,), "hot", flags, lazy=True, reads=reads)
     for name in extra.parts:
         part = data.parts[name]
         profile = data.profiles[part.profile]
@@ -58,8 +60,6 @@ def _units(extra: Extra, data: Parts) -> Iterator[Unit]:
                 lazy=True,
                 reads=(*part.reads, *reads),
             )
-    for shim in extra.shims:
-        yield Unit(f"runtime {extra.name}", (shim,), "library", flags, lazy=True, reads=reads)
 
 
 def _moved(path: str) -> str:

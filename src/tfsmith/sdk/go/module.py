@@ -19,9 +19,10 @@ from tfsmith.sdk.go.wrappers import op_wrappers
 from tfsmith.sdk.linkage import SYSTEM_LIBRARIES, Libraries
 from tfsmith.targets.host import host_target
 
-# A trimmed library cannot load a SavedModel, and the protos for that would be linked into every
-# program. Upstream's tests and generator need the whole of TensorFlow.
-_NOT_WHEN_TRIMMED = ("saved_model.go", "signature.go", "*_test.go", "testdata", "genop")
+# Upstream's tests and generator need the whole of TensorFlow.
+_NOT_WHEN_TRIMMED = ("*_test.go", "testdata", "genop")
+# Their protos are linked into every program, whether or not it loads a SavedModel.
+_FOR_SAVED_MODELS = ("saved_model.go", "signature.go")
 _ALWAYS_THERE = ("Identity", "NoOp", "Placeholder")
 
 
@@ -42,7 +43,8 @@ def add_go_module(
     module = bindings(context, source, identity)
     wrappers = _wrappers(context, staging, manifest, module, source, staging / "lib" / linked)
 
-    left_out = _NOT_WHEN_TRIMMED if manifest.route == "trimmed" else ()
+    loader = () if "savedmodel" in manifest.want else _FOR_SAVED_MODELS
+    left_out = (*_NOT_WHEN_TRIMMED, *loader) if manifest.route == "trimmed" else ()
     shutil.copytree(module, staging / "go", ignore=shutil.ignore_patterns(*left_out))
     package = staging / "go" / PACKAGE
     shutil.copyfile(wrappers, package / "op/wrappers.go")
