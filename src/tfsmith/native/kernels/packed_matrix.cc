@@ -5,15 +5,18 @@
 namespace tfsmith {
 namespace {
 
-using Four = float __attribute__((vector_size(4 * sizeof(float)), aligned(sizeof(float))));
+using Four = float __attribute__((vector_size(4 * sizeof(float))));
 
 void TransposeFours(const float* from, int64_t from_stride, float* to, int64_t to_stride) {
   const auto row = [&](int index) {
-    return *reinterpret_cast<const Four*>(from + index * from_stride);
+    Four four;
+    std::memcpy(&four, from + index * from_stride, sizeof four);
+    return four;
   };
   const Four a = row(0), b = row(1), c = row(2), d = row(3);
   for (int index = 0; index < 4; ++index) {
-    *reinterpret_cast<Four*>(to + index * to_stride) = Four{a[index], b[index], c[index], d[index]};
+    const Four column = {a[index], b[index], c[index], d[index]};
+    std::memcpy(to + index * to_stride, &column, sizeof column);
   }
 }
 
