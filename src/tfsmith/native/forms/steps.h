@@ -30,6 +30,10 @@ __attribute__((noinline)) void Map(View a, View b, const Rectangle out, Operatio
 
 float SumOfRow(const float* row, int64_t columns) {
   constexpr int kParts = 4;
+  // By halves, or a long row's sum would drift.
+  if (const int64_t half = columns / 2; half > 128 * kParts * kLanes) {
+    return SumOfRow(row, half) + SumOfRow(row + half, columns - half);
+  }
   Vector sums[kParts] = {};
   int64_t column = 0;
   TFSMITH_NO_UNROLL

@@ -5,6 +5,7 @@
 #include "tensorflow/core/framework/common_shape_fns.h"
 #include "tensorflow/core/framework/graph.pb.h"
 #include "tensorflow/core/framework/op_kernel.h"
+#include "tensorflow/core/platform/hash.h"
 
 namespace tfsmith {
 namespace {
@@ -53,6 +54,7 @@ class TakenConstantOp : public tf::OpKernel {
   }
 
   void Compute(tf::OpKernelContext* context) override { context->set_output(0, values_); }
+  bool IsExpensive() override { return false; }
   const tf::Tensor* const_tensor() const override { return &values_; }
 
  private:
@@ -137,13 +139,16 @@ tf::Status Constant::TakeFrom(tf::GraphDef* graph, tf::ResourceMgr* resources) {
   return tf::OkStatus();
 }
 
-tf::Status Constant::Of(const tf::Node* node, bool is_in_function, tf::ResourceMgr* resources,
+tf::Status Constant::Of(const tf::Node* node, tf::ResourceMgr* resources,
                         tf::core::RefCountPtr<Constant>* found) {
+  const tf::TensorProto& value = node->attrs().Find("value")->tensor();
+  // A name alone would not do: functions reuse names, and so does Grappler from call to call.
   const std::string name =
-      AttrOr(node, "holder", is_in_function ? NewResourceName() : node->name());
-  const auto parse = [node](Constant** made) {
+      node->IsConstant() ? absl::StrCat(node->name(), "#", tf::Hash64(value.SerializeAsString()))
+                         : AttrOr(node, "holder", std::string());
+  const auto parse = [&](Constant** made) {
     tf::Tensor values;
-    if (!values.FromProto(node->attrs().Find("value")->tensor())) {
+    if (!values.FromProto(value)) {
       return tf::errors::InvalidArgument("Cannot parse tensor of ", node->name());
     }
     *made = new Constant(std::move(values));

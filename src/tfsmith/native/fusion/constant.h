@@ -59,8 +59,8 @@ class Constant : public tf::ResourceBase {
 
   // Takes the large constants out of `graph`.
   static tf::Status TakeFrom(tf::GraphDef* graph, tf::ResourceMgr* resources);
-  // Of a Const or a kConstantOp. In a function's graph, a name does not identify a node.
-  static tf::Status Of(const tf::Node* node, bool is_in_function, tf::ResourceMgr* resources,
+  // Of a Const or a kConstantOp. Every call and function of a session gets the same one.
+  static tf::Status Of(const tf::Node* node, tf::ResourceMgr* resources,
                        tf::core::RefCountPtr<Constant>* found);
 
   tf::Status Values(tf::Tensor* values);

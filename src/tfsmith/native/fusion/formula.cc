@@ -73,10 +73,15 @@ bool Holds(const Nodes& nodes, const tf::Node* node) {
   return std::find(nodes.begin(), nodes.end(), node) != nodes.end();
 }
 
+// A node with no reader is a target of the call, and leads nowhere.
 bool LeadsOnlyTo(const Nodes& group, const tf::Node* node) {
-  return std::all_of(node->out_edges().begin(), node->out_edges().end(), [&](const tf::Edge* edge) {
-    return edge->dst()->IsSink() || (!edge->IsControlEdge() && Holds(group, edge->dst()));
-  });
+  bool is_read = false;
+  for (const tf::Edge* edge : node->out_edges()) {
+    if (edge->dst()->IsSink()) continue;
+    if (edge->IsControlEdge() || !Holds(group, edge->dst())) return false;
+    is_read = true;
+  }
+  return is_read;
 }
 
 std::optional<Function> FunctionOf(const Order& order, const tf::Node* node, const tf::Node* near) {

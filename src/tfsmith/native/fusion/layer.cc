@@ -100,7 +100,7 @@ float* FloatsOf(const tf::Tensor& tensor) {
 }
 
 HeldWeights::HeldWeights(Site* site, const tf::Node* node, const Packing& packing) {
-  site->status.Update(Constant::Of(node, site->is_in_function, site->resources, &constant));
+  site->status.Update(Constant::Of(node, site->resources, &constant));
   if (constant) site->status.Update(constant->Pack(site->form, packing, &weights));
 }
 

@@ -48,7 +48,6 @@ struct Site {
   const Order& order;
   const Form& form;
   tf::ResourceMgr* resources;
-  bool is_in_function;
   tf::Status status = {};
 };
 

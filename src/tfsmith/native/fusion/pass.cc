@@ -34,7 +34,7 @@ class FusionPass : public tf::GraphOptimizationPass {
         return tf::OkStatus();
       tf::Device* device = options.device_set->FindDeviceByName(node->assigned_device_name());
       if (!device || device->device_type() != tf::DEVICE_CPU) return tf::OkStatus();
-      Site site{order, *form, device->resource_manager(), options.is_function_graph};
+      Site site{order, *form, device->resource_manager()};
       Fusion fusion;
       if (is_member) fusion.members = {node};
       return match(&site, node, &fusion) ? Replace(graph, site, std::move(fusion)) : tf::OkStatus();

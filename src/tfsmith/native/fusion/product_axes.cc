@@ -32,6 +32,7 @@ bool Has(const std::string& labels, char label) { return labels.find(label) != s
 
 MatrixAxes AxesOf(const std::string& labels, const std::string& wanted) {
   MatrixAxes axes;
+  axes.broadcasts = false;
   for (char label : wanted) axes.order.push_back(labels.find(label));  // npos is kAbsent.
   return axes;
 }

@@ -12,6 +12,7 @@ struct MatrixAxes {
 
   Numbers order;  // Empty for a tensor of any rank whose axes are in that order already.
   bool is_transposed = false;  // Then the last two are swapped.
+  bool broadcasts = true;      // An Einsum's labels do not.
 
   bool IsPlain() const;
   size_t Rank() const;  // Of the tensor, if `order` is not empty.

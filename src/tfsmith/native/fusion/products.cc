@@ -11,8 +11,12 @@ namespace {
 // A tensor's axes, in the order of a batch of matrices.
 struct Arranged {
   float* data;
+  const MatrixAxes* axes;
   Dims dims = {}, strides = {};
 
+  bool IsFixed(size_t axis) const {
+    return !axes->broadcasts && axes->order[axis] != MatrixAxes::kAbsent;
+  }
   Dims Batch() const { return {dims.begin(), dims.end() - 2}; }
   int64_t Rows() const { return dims.end()[-2]; }
 
@@ -28,7 +32,7 @@ tf::Status Arrange(const Dims& dims, float* data, const MatrixAxes& axes, Arrang
   if (axes.order.empty() ? dims.size() < 2 : dims.size() != axes.Rank()) {
     return InvalidArgument("A matrix product cannot take a tensor of shape ", Text(dims));
   }
-  *arranged = {data};
+  *arranged = {data, &axes};
   for (size_t at = 0; at < std::max(dims.size(), axes.order.size()); ++at) {
     const int64_t axis = axes.order.empty() ? at : axes.order[at];
     const bool is_absent = axis == MatrixAxes::kAbsent;
@@ -49,7 +53,11 @@ tf::Status Arrange(const tf::Tensor& tensor, const MatrixAxes& axes, Arranged* a
 // The dims of a product, in the order of a batch of matrices.
 tf::Status MultiplyDims(const Arranged& left, const Arranged& right, Dims* dims) {
   *dims = left.Batch();
-  if (!Broadcast(right.Batch(), dims) || left.dims.back() != right.Rows()) {
+  bool fits = left.dims.back() == right.Rows();
+  for (size_t axis = 0; axis < dims->size(); ++axis) {
+    fits &= !left.IsFixed(axis) || !right.IsFixed(axis) || left.dims[axis] == right.dims[axis];
+  }
+  if (!fits || !Broadcast(right.Batch(), dims)) {
     return InvalidArgument("Matrix size-incompatible: In[0]: ", Text(left.dims),
                            ", In[1]: ", Text(right.dims));
   }

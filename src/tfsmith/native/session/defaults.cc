@@ -4,6 +4,16 @@
 #include "tensorflow/core/framework/device.h"
 
 namespace tfsmith {
+namespace {
+
+// It ends with its session, which may have had no weights, and gives the host the memory back.
+class Trimming : public tf::ResourceBase {
+ public:
+  ~Trimming() override { Arena::Shared().Trim(); }
+  std::string DebugString() const override { return "trimming"; }
+};
+
+}  // namespace
 
 // Without optimiser options there is no optimiser: the build has folded the constants.
 tf::SessionOptions WithDefaults(tf::SessionOptions options) {
@@ -15,6 +25,8 @@ tf::SessionOptions WithDefaults(tf::SessionOptions options) {
 }
 
 tf::Status TakeConstants(const tf::ConfigProto& config, tf::Device* device, tf::GraphDef* graph) {
+  // It is there already if the graph is being extended.
+  device->resource_manager()->Create(kContainer, "#", new Trimming).IgnoreError();
   // Folding reads constants from the graph, and a node on another device cannot reach ours.
   const tf::OptimizerOptions& optimizer = config.graph_options().optimizer_options();
   const auto cpus = config.device_count().find("CPU");
