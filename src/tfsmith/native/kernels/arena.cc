@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
@@ -14,15 +15,25 @@ constexpr size_t kSmallestBlock = 16 << 10, kHugePage = 2 << 20;
 
 size_t RoundUp(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
 
+// The address sanitizer can only watch what malloc gives.
+constexpr bool kIsWatched = __has_feature(address_sanitizer);
+
 size_t SharedCapacity() {
-#if __has_feature(address_sanitizer)
-  return 0;  // It can only watch what malloc gives.
-#else
   // Under `ulimit -v`, address space is as scarce as memory.
   rlimit limit;
-  return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY ? size_t{4} << 30 : 0;
-#endif
+  const bool is_free = getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+  return is_free && !kIsWatched ? size_t{4} << 30 : 0;
 }
+
+// One thread's scratch. It grows while no part is in use, to what the last task asked for.
+struct OwnBlock {
+  static constexpr int64_t kMostFloats = 1 << 20;
+  ~OwnBlock() { std::free(data); }
+
+  float* data = nullptr;
+  int64_t capacity = 0, asked = 0, users = 0;
+};
+thread_local OwnBlock own_block;
 
 }  // namespace
 
@@ -100,6 +111,26 @@ Buffer::Buffer(int64_t count) {
   if (data_) return;
   std::fputs("TensorFlow has run out of memory\n", stderr);
   std::abort();
+}
+
+Buffer Buffer::Scratch(int64_t count) {
+  OwnBlock& own = own_block;
+  if (count == 0 || count > OwnBlock::kMostFloats || kIsWatched) return Buffer(count);
+  count = RoundUp(count, Arena::kAlignment / sizeof(float));
+  if (own.users == 0) {
+    if (const int64_t wanted = std::min(std::max(own.asked, count), OwnBlock::kMostFloats);
+        wanted > own.capacity) {
+      std::free(own.data);
+      own.data = static_cast<float*>(aligned_alloc(Arena::kAlignment, wanted * sizeof(float)));
+      own.capacity = own.data ? wanted : 0;
+    }
+    own.asked = 0;
+  }
+  if ((own.asked += count) > own.capacity) return Buffer(count);
+  ++own.users;
+  Buffer buffer;
+  buffer.data_ = {own.data + own.asked - count, [](float*) { --own_block.users; }};
+  return buffer;
 }
 
 }  // namespace tfsmith

@@ -44,13 +44,15 @@ void DropPages(const void* start, size_t bytes);
 class Buffer {
  public:
   explicit Buffer(int64_t count = 0);
+  // For one task, which also releases it. Each thread keeps a block for these, since writing where
+  // another core wrote last can take ten times as long.
+  static Buffer Scratch(int64_t count);
+
   float* data() const { return data_.get(); }
 
  private:
-  struct Release {
-    void operator()(float* block) const { Arena::Shared().Free(block); }
-  };
-  std::unique_ptr<float, Release> data_;
+  static void Release(float* block) { Arena::Shared().Free(block); }
+  std::unique_ptr<float, void (*)(float*)> data_{nullptr, Release};
 };
 
 }  // namespace tfsmith

@@ -17,7 +17,7 @@ float* MatrixAt(const Matrices& matrices, const Dims& batch, int64_t index) {
 class Right {
  public:
   Right(const Form& form, const Matrices& matrices)
-      : strides_(matrices.strides), packed_(form, matrices.rows, matrices.columns) {}
+      : strides_(matrices.strides), packed_(form, matrices.rows, matrices.columns, true) {}
 
   void Multiply(const float* right, int64_t rows, const float* left, int64_t left_stride,
                 float* out, int64_t out_stride) {
@@ -67,7 +67,8 @@ void Attend(const Processor& processor, const Dims& batch, const Matrices& left,
     std::optional<Right> second;
     if (values) second.emplace(processor.form, *values);
     const bool gathers = left.strides.column != 1 && left.columns > 1;
-    const Buffer gathered(gathers ? height * left.columns : 0), kept(values ? height * keys : 0);
+    const Buffer gathered = Buffer::Scratch(gathers ? height * left.columns : 0);
+    const Buffer kept = Buffer::Scratch(values ? height * keys : 0);
 
     for (int64_t task = share.begin; task < share.end; ++task) {
       const int64_t index = task / parts;

@@ -74,22 +74,27 @@ struct Convolution {
   }
 };
 
+// Threads take runs of the tasks, so the outer parts are what they divide among themselves.
 struct Grid {
   int64_t row_parts, column_parts;
+  bool rows_are_outer;
 };
 
-// Threads take different pixels, which their caches hold from the layer before. Only where the
-// weights are the larger do they take different columns.
+// Threads take different pixels, which their caches hold from the layer before. Only where few
+// pixels meet many weights do they take different columns.
 Grid Cut(int64_t pixels, int64_t panels, bool weights_are_larger, int64_t tasks, int64_t threads) {
   // Fewer would read the weights for little work, and one or two are summed in another order.
   constexpr int64_t kFewestRows = 12, kAmpleRows = 48;
   const int64_t most_row_parts = std::max<int64_t>(pixels / kFewestRows, 1);
-  if (tasks == 1) return {1, 1};
-  if (!weights_are_larger && most_row_parts >= threads) {
-    return {std::min({tasks, most_row_parts, threads * DivideUp(pixels, threads * kAmpleRows)}), 1};
+  if (tasks == 1) return {1, 1, true};
+  if (pixels >= threads * (weights_are_larger ? kAmpleRows : kFewestRows)) {
+    const int64_t each =
+        std::max<int64_t>(pixels / threads / (weights_are_larger ? 2 * kAmpleRows : kAmpleRows), 1);
+    const int64_t row_parts = std::min(tasks, threads * each);
+    return {row_parts, weights_are_larger ? std::min(tasks / row_parts, panels) : 1, true};
   }
-  if (panels > 2 * tasks) return {1, tasks};
-  return {panels % threads == 0 ? 1 : std::min(threads, most_row_parts), panels};
+  if (panels > 2 * tasks) return {1, tasks, false};
+  return {panels % threads == 0 ? 1 : std::min(threads, most_row_parts), panels, false};
 }
 
 }  // namespace
@@ -104,8 +109,10 @@ void Convolve(const Processor& processor, const Window& window, const Inputs& in
   const int64_t row_parts = grid.row_parts, column_parts = grid.column_parts;
   const Convolution convolution{window, inputs, weights, output, first_row, 0};
   processor.workers.Run(row_parts * column_parts, [&](int64_t index) {
-    convolution.Compute(Range::Part(pixels, row_parts, index % row_parts),
-                        Range::Part(weights.panels(), column_parts, index / row_parts));
+    const int64_t row = grid.rows_are_outer ? index / column_parts : index % row_parts;
+    const int64_t column = grid.rows_are_outer ? index % column_parts : index / row_parts;
+    convolution.Compute(Range::Part(pixels, row_parts, row),
+                        Range::Part(weights.panels(), column_parts, column));
   });
 }
 

@@ -140,17 +140,14 @@ void Evaluation::Run(Range rows, Range columns, float* out, int64_t out_stride) 
   const int64_t padded = DivideUp(width, kFloatsPerLine) * kFloatsPerLine;
   const int64_t height = std::clamp<int64_t>(strip / padded, 1, rows.size());
 
-  alignas(Arena::kAlignment) float nearby[4 * kStripFloats];
-  const int64_t floats = (steps_ - 1) * height * padded;
-  const Buffer far(floats > 4 * kStripFloats ? floats : 0);
-  float* scratch = far.data() ? far.data() : nearby;
+  const Buffer scratch = Buffer::Scratch((steps_ - 1) * height * padded);
 
   for (int64_t row = rows.begin, count; row < rows.end; row += count) {
     count = std::min({height, rows.end - row, row_dims_[0] - row % row_dims_[0]});
     for (int64_t column = columns.begin; column < columns.end; column += width) {
       float* corner = out + (row - rows.begin) * out_stride + column - columns.begin;
       RunStrip(row, column, {corner, out_stride, count, std::min(width, columns.end - column)},
-               scratch, padded);
+               scratch.data(), padded);
     }
   }
 }

@@ -46,12 +46,10 @@ void FillPanel(const PackedMatrix::Panel& panel, Range rows, const float* from, 
 
 }  // namespace
 
-PackedMatrix::PackedMatrix(const Form& form, int64_t depth, int64_t columns)
-    : form_(&form),
-      depth_(depth),
-      columns_(columns),
-      data_(depth * DivideUp(columns, form.lanes) * form.lanes) {
-  const int64_t vectors = DivideUp(columns, form.lanes);
+PackedMatrix::PackedMatrix(const Form& form, int64_t depth, int64_t columns, bool is_scratch)
+    : form_(&form), depth_(depth), columns_(columns) {
+  const int64_t vectors = DivideUp(columns, form.lanes), floats = depth * vectors * form.lanes;
+  data_ = is_scratch ? Buffer::Scratch(floats) : Buffer(floats);
   const int64_t panels = DivideUp(vectors, form.panel_vectors);
   for (int64_t index = 0; index < panels; ++index) {
     const Range part = Range::Part(vectors, panels, index);

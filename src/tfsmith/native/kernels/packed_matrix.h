@@ -23,7 +23,7 @@ class PackedMatrix {
     int columns, width;
   };
 
-  PackedMatrix(const Form& form, int64_t depth, int64_t columns);
+  PackedMatrix(const Form& form, int64_t depth, int64_t columns, bool is_scratch = false);
 
   // Both take some of the rows. `values` starts at the first of them.
   void Fill(Range rows, const float* values, Strides strides);

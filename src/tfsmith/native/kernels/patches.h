@@ -20,7 +20,7 @@ class Patches {
                  inputs[0].count == inputs[0].stride && inputs[0].count < kShortSegment),
         pointers_(window.IsPointwise() ? 0 : capacity * segments()),
         zeros_(window.IsPointwise() ? 0 : CountChannels(inputs) * taps_per_segment()),
-        borders_(by_rows_ ? pointers_.size() * zeros_.size() : 0) {}
+        borders_(Buffer::Scratch(by_rows_ ? pointers_.size() * zeros_.size() : 0)) {}
 
   int64_t taps_per_segment() const { return by_rows_ ? window_.x.taps : 1; }
   int64_t segments() const { return window_.Taps() / taps_per_segment(); }

@@ -60,7 +60,7 @@ class Ring {
         together_(DivideUp(kFewestPixels, width_)),
         capacity_(together_ * (DivideUp(window.y.taps - 1, together_) + 1)),
         end_(end),
-        lines_(capacity_ * floats_) {}
+        lines_(Buffer::Scratch(capacity_ * floats_)) {}
 
   const float* operator()(int64_t line) {
     float* place = lines_.data() + line % capacity_ * floats_;

@@ -61,8 +61,8 @@ class Blocks {
         in_stride_(SquareStride(kPlanes * plane_)),
         sums_stride_(SquareStride(kPlanes * weights.panel(weights.panels() - 1).width)),
         zeros_(channels_),
-        in_(capacity * in_stride_),
-        sums_(capacity * sums_stride_) {}
+        in_(Buffer::Scratch(capacity * in_stride_)),
+        sums_(Buffer::Scratch(capacity * sums_stride_)) {}
 
   bool Compute(Range squares, Range panels) {
     const Corner first = CornerOf(squares.begin);
