@@ -50,11 +50,12 @@ public final class ModelCheck {
 
   private static void strings() throws Exception {
     try (Model model = Model.open(Path.of("vocabulary.pb"))) {
-      Map<String, Object> found = model.run(Map.of("words", new String[][] {{"two", "\u56db"}}));
-      assert Arrays.deepToString((long[][]) found.get("ids")).equals("[[2, 4]]");
+      String[][] words = {{"two", "\u56db", "", "one"}};
+      Map<String, Object> found = model.run(Map.of("words", words));
+      assert Arrays.deepToString((long[][]) found.get("ids")).equals("[[2, 4, 5, 1]]");
       assert new String(((byte[][][]) found.get("known"))[0][1], UTF_8).equals("\u56db");
 
-      Map<String, Object> picture = Map.of("words", new byte[][][] {{new byte[1 << 20]}});
+      Map<String, Object> picture = Map.of("words", new byte[][][] {{new byte[1 << 20], {}, {}, {}}});
       long before = resident();
       IntStream.range(0, 300).forEach(n -> model.run(picture));
       assert resident() - before < 150 << 20 : "strings leak";

@@ -70,8 +70,9 @@ static void check_numbers(void) {
 
 // The table is empty unless init has run. Long strings are on the heap, where a leak would show.
 static void check_strings(void) {
-  const char* words[] = {"two", "a word that is too long to be kept inside a TF_TString"};
-  const int64_t shape[] = {1, 2};
+  const char* words[] = {"two", "a word that is too long to be kept inside a TF_TString", "",
+                         "one"};
+  const int64_t shape[] = {1, 4};
   TfsmithModel* model = tfsmith_open("vocabulary.pb", 0);
   TfsmithCall* call = tfsmith_begin(model);
   tfsmith_input_strings(call, "words", words, NULL, shape, 2);

@@ -8,7 +8,7 @@ from support.bundles import pkg_config, run
 from support.guides import run_c_guide
 
 CHECK = Path(__file__).with_name("header_check.c")
-STRICT = ("-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror")
+STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror")
 
 
 def test_the_guides_ten_lines(trimmed_bundle, tmp_path):

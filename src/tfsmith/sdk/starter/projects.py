@@ -9,7 +9,7 @@ from typing import Literal
 from tfsmith.base.errors import UsageError
 from tfsmith.base.templates import render
 from tfsmith.bundle.manifest import Manifest, TensorEntry, read_manifest
-from tfsmith.bundle.usage import go_replacement
+from tfsmith.bundle.usage import GO_MODULE, go_replacement
 from tfsmith.sdk.linkage import MODEL_HEADER, Libraries, install_model_header
 from tfsmith.sdk.starter.sample import DATA_TYPES, Sample, identity_sample, model_sample, to_raw
 
@@ -83,11 +83,15 @@ def _write_go_module(bundle: Path, folder: Path) -> None:
     sources = (path.read_text("utf-8") for path in (bundle / "go/tensorflow/go").glob("*.go"))
     uses_protobuf = any('/protobuf/proto"' in text for text in sources)
     required = _REQUIREMENT.findall((bundle / "go/go.mod").read_text()) if uses_protobuf else []
+    replacement = go_replacement(bundle)
+    if re.search(r"\s", str(bundle)):  # `go mod vendor` writes such a path, and cannot read it.
+        (folder / "_tensorflow").symlink_to(bundle / "go")
+        replacement = f"replace {GO_MODULE} => ./_tensorflow"
     render(
         _TEMPLATES / "go/go.mod.j2",
         folder / "go.mod",
         indirect=required,
-        replacement=go_replacement(bundle),
+        replacement=replacement,
     )
     if required:
         shutil.copyfile(bundle / "go/go.sum", folder / "go.sum")
