@@ -17,29 +17,15 @@ tf::Status NewTensor(tf::DataType type, const tf::TensorShape& shape, tf::Tensor
                                        shape.DebugString());
 }
 
-// The value of a Const that is worth taking, or null. A malformed one is left for its kernel.
-tf::TensorProto* LargeValue(tf::NodeDef* node) {
-  constexpr size_t kSmallest = 16 << 10;
+// The value of a Const, or null.
+tf::TensorProto* ValueOfConst(tf::NodeDef* node) {
   const auto found = node->mutable_attr()->find("value");
-  if (node->op() != "Const" || found == node->mutable_attr()->end()) return nullptr;
-  const tf::TensorProto& value = found->second.tensor();
-  const size_t bytes = value.tensor_content().size(), each = tf::DataTypeSize(value.dtype());
   tf::DataType type;
-  if (bytes < kSmallest || each == 0 || bytes % each != 0 ||
-      !tf::TryGetNodeAttr(*node, "dtype", &type) || type != value.dtype() || type == tf::DT_BOOL ||
-      !tf::TensorShape::IsValid(value.tensor_shape())) {
-    return nullptr;
-  }
-  const size_t count = tf::TensorShape(value.tensor_shape()).num_elements();
-  return count == bytes / each ? found->second.mutable_tensor() : nullptr;
-}
-
-// A piece at a time, so that even one huge table is never resident twice.
-void MoveBytes(std::string from, char* to) {
-  constexpr size_t kPiece = 1 << 20;
-  for (size_t at = 0; at < from.size(); at += kPiece) {
-    DropPages(from.data() + at, from.copy(to + at, kPiece, at));
-  }
+  const bool is_sound = node->op() == "Const" && found != node->mutable_attr()->end() &&
+                        found->second.has_tensor() && tf::TryGetNodeAttr(*node, "dtype", &type) &&
+                        type == found->second.tensor().dtype() &&
+                        tf::TensorShape::IsValid(found->second.tensor().tensor_shape());
+  return is_sound ? found->second.mutable_tensor() : nullptr;
 }
 
 class TakenConstantOp : public tf::OpKernel {
@@ -123,18 +109,47 @@ Constant::~Constant() {
   Arena::Shared().Trim();
 }
 
+bool Constant::CanTake(tf::NodeDef* node, Stored stored) {
+  const tf::TensorProto* value = stored.bytes.size() >= kSmallest ? ValueOfConst(node) : nullptr;
+  if (!value || value->dtype() == tf::DT_BOOL ||
+      (stored.is_floats && value->dtype() != tf::DT_FLOAT)) {
+    return false;
+  }
+  const size_t each = tf::DataTypeSize(value->dtype());
+  const size_t count = tf::TensorShape(value->tensor_shape()).num_elements();
+  return each > 0 && stored.bytes.size() % each == 0 && stored.bytes.size() / each == count;
+}
+
+tf::Status Constant::Take(tf::NodeDef* node, std::string_view bytes, tf::ResourceMgr* resources) {
+  tf::TensorProto* value = ValueOfConst(node);
+  tf::Tensor values;
+  TF_RETURN_IF_ERROR(NewTensor(value->dtype(), tf::TensorShape(value->tensor_shape()), &values));
+  // A piece at a time, so that even one huge table is never resident twice.
+  constexpr size_t kPiece = 1 << 20;
+  for (size_t at = 0; at < bytes.size(); at += kPiece) {
+    const size_t end = at + bytes.copy(static_cast<char*>(values.data()) + at, kPiece, at);
+    const size_t begin = at > 0 ? at - kPiece : 0;  // The last piece ended within a page.
+    DropPages(bytes.data() + begin, end - begin);
+  }
+  tf::TensorProto bare;
+  bare.set_dtype(value->dtype());
+  *bare.mutable_tensor_shape() = value->tensor_shape();
+  value->Swap(&bare);
+  const std::string name = NewResourceName();
+  node->set_op(kConstantOp);
+  tf::AddNodeAttr("holder", name, node);
+  return resources->Create(kContainer, name, new Constant(std::move(values)));
+}
+
 tf::Status Constant::TakeFrom(tf::GraphDef* graph, tf::ResourceMgr* resources) {
   for (tf::NodeDef& node : *graph->mutable_node()) {
-    tf::TensorProto* value = LargeValue(&node);
+    const tf::TensorProto* value = ValueOfConst(&node);
     if (!value) continue;
-    tf::Tensor values;
-    TF_RETURN_IF_ERROR(NewTensor(value->dtype(), tf::TensorShape(value->tensor_shape()), &values));
-    MoveBytes(std::exchange(*value->mutable_tensor_content(), {}),
-              static_cast<char*>(values.data()));
-    const std::string name = NewResourceName();
-    node.set_op(kConstantOp);
-    tf::AddNodeAttr("holder", name, &node);
-    TF_RETURN_IF_ERROR(resources->Create(kContainer, name, new Constant(std::move(values))));
+    const std::string_view floats(reinterpret_cast<const char*>(value->float_val().data()),
+                                  value->float_val_size() * sizeof(float));
+    const bool is_floats = value->tensor_content().empty();
+    const Stored stored{is_floats ? floats : value->tensor_content(), is_floats};
+    if (CanTake(&node, stored)) TF_RETURN_IF_ERROR(Take(&node, stored.bytes, resources));
   }
   return tf::OkStatus();
 }

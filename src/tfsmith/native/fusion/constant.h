@@ -57,6 +57,15 @@ class Constant : public tf::ResourceBase {
   explicit Constant(tf::Tensor values) : shape_(values.shape()), values_(std::move(values)) {}
   ~Constant() override;
 
+  static constexpr size_t kSmallest = 16 << 10;  // In bytes, to be worth taking.
+  struct Stored {
+    std::string_view bytes;
+    bool is_floats;  // They are a `float_val`, and not a `tensor_content`.
+  };
+  // Whether `node` is a large Const that these are the values of. A malformed one is left alone.
+  static bool CanTake(tf::NodeDef* node, Stored stored);
+  // Makes it a kConstantOp, and drops the pages of `bytes`.
+  static tf::Status Take(tf::NodeDef* node, std::string_view bytes, tf::ResourceMgr* resources);
   // Takes the large constants out of `graph`.
   static tf::Status TakeFrom(tf::GraphDef* graph, tf::ResourceMgr* resources);
   // Of a Const or a kConstantOp. Every call and function of a session gets the same one.
