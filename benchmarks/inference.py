@@ -119,7 +119,7 @@ def print_starts(found: dict[Model, dict[str, Start]]) -> None:
         return [values[OURS], values[OURS] / ratio, ratio]
 
     table(
-        "A new process, batch 1, two threads. The peers' figures leave out Python and all imports:",
+        "A new process, batch 1, two threads. The peers' figures leave out Python and NumPy:",
         ["Model", "First result, ms", "Best peer", "Ratio", "Memory, MiB", "Best peer", "Ratio"],
         (
             [

@@ -5,7 +5,8 @@ Each line of input is a JSON request, and is answered by a line:
     {"model": FILE, "threads": N, "inputs": [FILE...], "out": FILE}   Load it, and run it once
     {"seconds": S}                                                    Run it for so long
 
-The first answer's time and memory leave out Python and its imports, the peer's own included.
+The first answer's time and memory leave out Python and NumPy. They include loading the peer,
+as tf-run's include loading itself.
 """
 
 import json
@@ -84,13 +85,12 @@ def main(peer: str) -> None:
     sys.modules["openvino_telemetry"] = None
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     module_name, load = PEERS[peer]
-    module = import_module(module_name)
     for request in map(json.loads, sys.stdin):
         if "model" in request:
             run = None  # Frees the last model, and ends its threads.
             resident, start = mebibytes("VmRSS"), time.perf_counter()
             inputs = {Path(file).stem: np.load(file) for file in request["inputs"]}
-            run = load(module, request["model"], request["threads"], inputs)
+            run = load(import_module(module_name), request["model"], request["threads"], inputs)
             np.save(request["out"], run())
             answer = [time.perf_counter() - start, mebibytes("VmHWM") - resident]
         else:
