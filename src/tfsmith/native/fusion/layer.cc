@@ -59,12 +59,15 @@ TFSMITH_REGISTER_LAYER(kResizeOp);
 TFSMITH_REGISTER_LAYER(kMeanOp);
 TFSMITH_REGISTER_LAYER(kElementwiseOp);
 TFSMITH_REGISTER_LAYER(kRowsOp);
+TFSMITH_REGISTER_LAYER(kRecurrentOp);
 
 // Nodes that matching looks through.
 bool IsAbsorbed(const tf::Node* node) {
   const std::string& op = node->type_string();
   return node->IsConstant() || node->IsIdentity() || node->IsEnter() || op == kConstantOp ||
-         op == "Pad" || op == "ConcatV2" || op == "Transpose";
+         op == "Pad" || op == "ConcatV2" || op == "Transpose" || op == "ReverseV2" ||
+         op == "Shape" || op == "StridedSlice" || op == "TensorListFromTensor" ||
+         op == "TensorListReserve" || op == "NoOp";
 }
 
 }  // namespace

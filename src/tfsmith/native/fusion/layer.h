@@ -41,7 +41,7 @@ constexpr char kConvOp[] = "_TfsmithConv2D", kDepthwiseOp[] = "_TfsmithDepthwise
                kMatMulOp[] = "_TfsmithMatMul", kAttentionOp[] = "_TfsmithAttention",
                kPoolOp[] = "_TfsmithPool", kResizeOp[] = "_TfsmithResize",
                kMeanOp[] = "_TfsmithMean", kElementwiseOp[] = "_TfsmithElementwise",
-               kRowsOp[] = "_TfsmithNormalize";
+               kRowsOp[] = "_TfsmithNormalize", kRecurrentOp[] = "_TfsmithRecurrent";
 
 // What matching needs to know. Its `status` keeps the first failure to get weights.
 struct Site {

@@ -21,7 +21,7 @@ _BAZEL_FILES = Path(__file__).parent / "bazel"
 _USES = {
     "tf_run": ("model",),
     "kernels": ("forms", "threads"),
-    "fusion": ("forms", "threads", "kernels"),
+    "fusion": ("forms", "threads", "kernels", "recurrent"),
 }
 
 # glibc's static libpthread must be linked whole, because libstdc++ refers to it only weakly.

@@ -1,0 +1,14 @@
+// Puts one op in the place of each loop that is a recurrent layer.
+#ifndef TFSMITH_RECURRENT_LOOPS_H_
+#define TFSMITH_RECURRENT_LOOPS_H_
+
+#include "native/fusion/layer.h"
+
+namespace tfsmith {
+
+// Does nothing unless `condition` is the LoopCond of such a loop.
+tf::Status ReplaceLoop(tf::Graph* graph, Site* site, tf::Node* condition);
+
+}  // namespace tfsmith
+
+#endif
