@@ -1,6 +1,10 @@
 // The form that every CPU of the architecture runs, and the choice among forms.
 #include <cstring>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include "form.h"
 
 namespace tfsmith {
@@ -16,6 +20,24 @@ constexpr int kPanelVectors = 2;
 #endif
 #include "loops.h"
 
+#ifdef __x86_64__
+struct Offer {
+  bool avx2, avx512;
+};
+
+// Not __builtin_cpu_supports: libgcc keeps its answer in a common symbol, which the archive could
+// not make local.
+Offer AskCpu() {
+  constexpr unsigned kBasics = bit_OSXSAVE | bit_AVX | bit_FMA;
+  constexpr unsigned kYmm = 0x06, kZmm = 0xe6;  // The registers that the system must save.
+  unsigned a, b, c, d, saved;
+  if (!__get_cpuid(1, &a, &b, &c, &d) || (c & kBasics) != kBasics) return {};
+  __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
+  if (!__get_cpuid_count(7, 0, &a, &b, &c, &d) || !(b & bit_AVX2)) return {};
+  return {(saved & kYmm) == kYmm, (b & bit_AVX512F) && (saved & kZmm) == kZmm};
+}
+#endif
+
 }  // namespace
 
 extern const Form kAvx2Form, kAvx512Form;
@@ -25,10 +47,9 @@ const Form* FindForm(const char* name) {
     return !name || !*name || std::strcmp(name, form.name) == 0;
   };
 #ifdef __x86_64__
-  __builtin_cpu_init();
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  if (has_avx2 && __builtin_cpu_supports("avx512f") && is_wanted(kAvx512Form)) return &kAvx512Form;
-  if (has_avx2 && is_wanted(kAvx2Form)) return &kAvx2Form;
+  const Offer offer = AskCpu();
+  if (offer.avx512 && is_wanted(kAvx512Form)) return &kAvx512Form;
+  if (offer.avx2 && is_wanted(kAvx2Form)) return &kAvx2Form;
 #endif
   return is_wanted(kForm) ? &kForm : nullptr;
 }
