@@ -1,5 +1,6 @@
 """Usage: python __main__.py open|finish FOLDER..."""
 
+import gc
 import importlib.util
 import sys
 from pathlib import Path
@@ -16,6 +17,10 @@ def _import_tfsmith() -> None:
 
 if __name__ == "__main__":
     _import_tfsmith()
+    # What TensorFlow's import makes is never garbage, and takes long to search for it.
+    gc.disable()
     from tfsmith.models.worker import steps
 
+    gc.freeze()
+    gc.enable()
     steps.main(sys.argv[1], [Path(folder) for folder in sys.argv[2:]])
