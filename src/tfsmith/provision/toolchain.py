@@ -1,6 +1,7 @@
 """Clang from conda-forge, with a sysroot and a C++ library for the target. None is the host's."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tfsmith.provision.conda import conda_environment
@@ -37,7 +38,7 @@ class Toolchain:
         """Start files, libgcc and libstdc++."""
         return next((self.libraries / "lib/gcc" / self.triple).iterdir())
 
-    @property
+    @cached_property
     def cxx_headers(self) -> Path:
         return next(self.libraries.glob("**/c++/**/bits/stl_vector.h")).parent.parent
 

@@ -1,6 +1,7 @@
 """Per-release facts for the trimmed route: source edits, defines and the runtime's files."""
 
 import re
+import tomllib
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -101,6 +102,8 @@ class Layout(Record):
     kernels: str
     kernel_headers: tuple[str, ...]
     """Globs for the headers that only kernels include, so that the runtime need not list them."""
+    kernel_shims: tuple[str, ...]
+    """Headers of ours that edits make kernels include."""
     registration_headers: tuple[str, ...]
     constants_header: str
     """It spells out the names of the ops that functions use."""
@@ -168,11 +171,17 @@ class Release(Sources):
     """The part of the eager C API that the Go bindings link."""
     c_api_kernels: dict[str, tuple[str, ...]]
     extras: tuple[Extra, ...] = ()
+    lean_edits: tuple[str, ...] = ()
+    """Headers of the lean route. Its edits that say "See HEADER." are made here too."""
 
 
 @cache
 def load_release(version: str) -> Release:
-    return datafiles.load(Release, _RELEASES / f"{version}.toml")
+    release = datafiles.load(Release, _RELEASES / f"{version}.toml")
+    lean = tomllib.loads((_RELEASES / f"lean/{version}.toml").read_text(encoding="utf-8"))
+    reasons = [f"See {header}." for header in release.lean_edits]
+    shared = (Edit(**edit) for edit in lean["edits"] if edit["why"] in reasons)
+    return release.model_copy(update={"edits": (*release.edits, *shared)})
 
 
 @cache

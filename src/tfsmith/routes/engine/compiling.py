@@ -29,6 +29,8 @@ _BUILD_FLAGS = (
     "--spawn_strategy=remote,local",
     "--experimental_remote_merkle_tree_cache",
 )
+# Linking again is quicker than writing the result to the disk cache.
+_LINKS_NOT_KEPT = "--modify_execution_info=CppLink=+no-cache"
 # Bazel does little here but wait for Clang, so its JVM need not compete for the cores.
 _STARTUP_FLAGS = ("--host_jvm_args=-XX:TieredStopAtLevel=1",)
 
@@ -62,6 +64,8 @@ def compile_and_link(
     providers.provide(eager)
 
     workspace.create()
+    if not (spec.remote_cache or spec.remote_executor):
+        spec = spec.model_copy(update={"bazel_flags": (_LINKS_NOT_KEPT, *spec.bazel_flags)})
     with bazel_for(context, spec, plan, workspace, output_base, MEMORY_PER_JOB) as bazel:
         title = "Compiling the runtime and the kernels"
         while True:

@@ -73,7 +73,7 @@ def fused_kernel_units() -> list[Unit]:
     """
     together = {
         "-O2": native.sources("kernels/*.cc", "threads/*.cc"),
-        "-Os": native.sources("fusion/*.cc", "recurrent/*.cc", "session/*.cc"),
+        "-Os": native.sources("fusion/*.cc", "recurrent/*.cc", "session/*.cc", "stock/*.cc"),
     }
     return [
         *(Unit("kernel fused", tuple(files), "hot", (level,)) for level, files in together.items()),

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from tfsmith import native
 from tfsmith.provision.toolchain import Toolchain
-from tfsmith.releases.engine import Layout, Sources
+from tfsmith.releases.engine import Layout, Sources, expand_braces
 from tfsmith.routes.engine import flags
 from tfsmith.routes.engine.actions import Files
+from tfsmith.routes.engine.header_groups import header_groups
 from tfsmith.routes.engine.units import Unit
 
 GENERATED = "generated"
@@ -21,7 +22,7 @@ _BAZEL_FILES = Path(__file__).parent / "bazel"
 _USES = {
     "tf_run": ("model",),
     "kernels": ("forms", "threads"),
-    "fusion": ("forms", "threads", "kernels", "recurrent"),
+    "fusion": ("forms", "threads", "kernels", "recurrent", "stock"),
 }
 
 # glibc's static libpthread must be linked whole, because libstdc++ refers to it only weakly.
@@ -99,14 +100,19 @@ class Workspace:
         self.write(
             "exports.lds", f"{{ global: {'; '.join(linking.export_patterns)}; local: *; }};\n"
         )
+        shims = [name for pattern in layout.kernel_shims for name in expand_braces(pattern)]
+        headers = {}
+        for name, group in header_groups(self.tree, layout.kernel_headers).items():
+            self.write(f"headers/{name}.sha256", group.digest)
+            headers[name] = [f"headers/{name}.sha256", *(group.files * self.remote_execution)]
         plan = {
             "cxx": flags.driver(toolchain, cxx=True),
             "ar": flags.in_workspace(toolchain, str(toolchain.tool("llvm-ar"))),
             "objcopy": flags.in_workspace(toolchain, str(toolchain.tool("llvm-objcopy"))),
             "tool_files": _TOOL_FILES if self.remote_execution else (),
             "precompiled": layout.precompiled,
-            "shims": [layout.precompiled, *layout.runtime_shims],
-            "kernel_headers": [layout.selector, *layout.kernel_headers],
+            "headers": [layout.precompiled, *layout.runtime_shims, *headers["runtime"]],
+            "kernel_headers": [layout.selector, *shims, *headers["kernels"]],
             "precompiled_headers": {
                 profile: flags.compiler(toolchain, self.release, profile)
                 for profile in flags.PRECOMPILED
