@@ -3,7 +3,7 @@
     cd tests && python -m support.outside [--prepare-only] [--no-keras] [--out BUNDLE]
 
 The page goes to standard output, and each model's row to standard error.
- `--prepare-only` stops before anything is compiled.
+`--prepare-only` stops before anything is compiled. `--no-keras` keeps only TensorFlow's own.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from support.cli import TFSMITH
-from support.zoo import written_by
+from support.zoo import pretrained, written_by
 
 from tfsmith.base.errors import TfsmithError
 from tfsmith.bundle.manifest import read_manifest
@@ -44,18 +44,19 @@ APPLICATIONS = (
     (3, "EfficientNetV2B0", 64),
     (3, "ConvNeXtTiny.keras", 32),
 )
+PRETRAINED = {"vision": "ResNet-50", "text": "MiniLM", "speech": "Whisper"}
 HEADING = """# Outside models
 
 Models that were not written for tfsmith: each SavedModel in TensorFlow 2.14.1's source outside
-`fuzz_generated`, and 13 of `keras.applications`, with seeded weights, small images and no
-classifier. They go into one bundle, and this page is written by:
+`fuzz_generated`; 13 of `keras.applications`, with seeded weights, small images and no classifier;
+and pretrained ResNet-50 (from JPEG bytes), all-MiniLM-L6-v2 and Whisper tiny (with its decoding
+loop). They go into one bundle, with no `--sample`, and this page is written by:
 
 ```sh
 cd tests && python -m support.outside{options} > ../docs/reference/outside-models.md
 ```
 
 `passed`, `failed` and `not-run` are the compiled bundle's [check](models.md#verification).
-`prepared` means frozen and checked in official TensorFlow, and not run in the compiled runtime.
 """
 # What is wrong with each model that is refused. Any other refusal is a fault in tfsmith.
 FAULTS_OF_THE_MODEL = (
@@ -94,6 +95,13 @@ def outside_models(context, applications=APPLICATIONS):
     return rows
 
 
+def pretrained_models(context):
+    return [
+        Row(f"Pretrained {title}", pretrained(context, name) / name)
+        for name, title in PRETRAINED.items()
+    ]
+
+
 def prepare(context, rows):
     for row in rows:
         try:
@@ -110,18 +118,20 @@ def prepare(context, rows):
 
 
 def build(rows, out):
-    """Build one bundle of the prepared models, and give each the result of its check."""
+    """Build one bundle of the prepared models, and give each its check. Returns its folder."""
     prepared = [row for row in rows if row.result == "prepared"]
     models = [f"--model={row.path}" for row in prepared]
     command = [*TFSMITH, "build", *models, "--want=static", f"--out={out}"]
     done = subprocess.run(command, capture_output=True, text=True)
     kept = re.search(r"The bundle is kept in (.*?)\. `", done.stderr)
     assert done.returncode == 0 or kept, done.stderr
-    manifest = read_manifest(Path(kept[1]) if kept else out)
+    bundle = Path(kept[1]) if kept else out
+    manifest = read_manifest(bundle)
     checks = {check.name: check for check in manifest.checks}
     for row, model in zip(prepared, manifest.models, strict=True):
         check = checks[check_name(model)]
         row.result, row.detail = check.result, check.detail
+    return bundle
 
 
 def table(rows):
@@ -137,7 +147,8 @@ def summary(rows):
     def kind(row):
         fault = next((each for each in FAULTS_OF_THE_MODEL if each in row.detail), row.label)
         reason = "" if row.result in ("passed", "prepared") else f": {fault}"
-        source = "`keras.applications`" if row.label.startswith("Keras") else "TensorFlow's source"
+        sources = {"Keras": "`keras.applications`", "Pretrained": "Hugging Face, pretrained"}
+        source = sources.get(row.label.split()[0], "TensorFlow's source")
         return f"| {source} | {row.result}{reason} |"
 
     lines = [f"{cells} {count} |" for cells, count in sorted(Counter(map(kind, rows)).items())]
@@ -154,6 +165,7 @@ def main():
     arguments = parser.parse_args()
     context = Context.create()
     rows = outside_models(context, () if arguments.no_keras else APPLICATIONS)
+    rows += [] if arguments.no_keras else pretrained_models(context)
     prepare(context, rows)
     if not arguments.prepare_only:
         with tempfile.TemporaryDirectory() as scratch:
