@@ -23,11 +23,12 @@ func main() {
 	}
 	feeds, fetches := map[tf.Output]*tf.Tensor{}, []tf.Output{}
 	for _, info := range signature.Inputs {
-		tensor := must(tf.NewTensor([]string{string(must(os.ReadFile(os.Args[2])))}))
+		batch := []string{string(must(os.ReadFile(os.Args[2])))}
 		if info.Shape.NumDimensions() == 2 {
-			must(0, tensor.Reshape([]int64{1, 1}))
+			feeds[find(info)] = must(tf.NewTensor([][]string{batch}))
+		} else {
+			feeds[find(info)] = must(tf.NewTensor(batch))
 		}
-		feeds[find(info)] = tensor
 	}
 	for _, info := range signature.Outputs {
 		fetches = append(fetches, find(info))
