@@ -326,7 +326,7 @@ def test_describe_agrees_with_the_manifest(tf_run, trimmed_bundle):
         assert described["outputs"] == model["outputs"]
 
 
-@pytest.mark.parametrize("shape", [None, (), (None,), (None, 1)])
+@pytest.mark.parametrize("shape", [None, (), (-1,), (-1, 1)])
 def test_a_files_bytes_are_one_string_with_the_inputs_axes(tf_run, shape):
     (tf_run.folder / "a=b.jpg").write_bytes(b"\xff\xd8\0\x93")
     tf_run.succeeds(echo("string", shape), "--bytes", "x=a=b.jpg", "--out", "out")
@@ -337,5 +337,5 @@ def test_a_files_bytes_are_one_string_with_the_inputs_axes(tf_run, shape):
 def test_bytes_and_arrays_are_not_mistaken_for_each_other(tf_run):
     (tf_run.folder / "a.jpg").write_bytes(b"\xff\xd8\xff")
     assert "use --bytes" in tf_run.refuses(echo("string"), "--input", "a.jpg")
-    for model in (echo("float32"), echo("string", (None, 4))):
+    for model in (echo("float32"), echo("string", (-1, 4))):
         assert "--bytes gives one string" in tf_run.refuses(model, "--bytes", "a.jpg")
