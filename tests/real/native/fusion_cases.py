@@ -213,6 +213,19 @@ def resizing(m):
     return epilogue(m, y, batch, *wanted, depth)
 
 
+@case("_Resize", seeds=18)
+def tiles(m):
+    shape = some(m, m.between(1, 5), 1, 5)
+    shape[-1] = m.pick(0, 1, 3, 16, 37)
+    return ops.Tile(input=m.feed(*shape), multiples=[m.pick(1, 1, 2, 4) for _ in shape])
+
+
+@case("_Elementwise", seeds=18)
+def short_rows(m):
+    shape = [m.between(1, 3), m.pick(7, 8, 96), m.between(2, 32)]
+    return (m.fresh(*shape) - m.feed(shape[-1])) * m.feed(*thinned(m, shape)) + m.feed(1)
+
+
 @case("_Mean", seeds=30)
 def sums_and_means(m):
     shape = some(m, m.between(1, 4), 1, 20)
@@ -355,6 +368,17 @@ def attention_with_a_computed_mask(m):
     mask = m.feed(value=np.float32([[[1, 1, 0]], [[1, 0, 0]]]))
     scores = tf.matmul(m.feed(2, 3, 4), m.feed(2, 4, 3)) + (1 - mask) * np.finfo(np.float32).min
     return tf.matmul(tf.nn.softmax(scores), m.feed(2, 3, 4))
+
+
+@case("_Attention", seeds=18)
+def attention_with_a_boolean_mask(m):
+    shape = [m.between(1, 2), m.between(1, 3), *some(m, 2, 1, 70)]
+    mask = tf.placeholder(tf.bool)
+    m.feeds[mask] = m.random.random(thinned(m, shape)) < 0.7
+    scores = tf.matmul(m.feed(*shape[:3], 5), m.feed(*shape[:2], 5, shape[3])) * 0.25
+    chosen, other = m.pick((scores, -2e38), (-1e9, scores))
+    weights = ops.Softmax(logits=ops.SelectV2(condition=mask, t=chosen, e=other))
+    return tf.matmul(weights, m.feed(*shape[:2], shape[3], 9))
 
 
 # Formulas

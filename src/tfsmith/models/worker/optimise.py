@@ -7,9 +7,9 @@ from pathlib import Path
 import tensorflow as tf
 
 from tfsmith.base.errors import UsageError
-from tfsmith.models.compare import Array, Comparison
+from tfsmith.models.compare import ROUNDING_MARGIN, Array, Comparison
 from tfsmith.models.journal import Journal, Step
-from tfsmith.models.worker import fit, grappler, loops, products, tidy, weights
+from tfsmith.models.worker import fit, grappler, layer_norms, loops, masks, products, tidy, weights
 from tfsmith.models.worker.canonical import canonicalise
 from tfsmith.models.worker.frozen import Frozen
 from tfsmith.models.worker.original import new_session, run_session
@@ -28,6 +28,8 @@ def _simplify(frozen: Frozen) -> None:
 
 def _fold(frozen: Frozen) -> None:
     products.unflatten_products(frozen)
+    layer_norms.expand_layer_norms(frozen)
+    masks.drop_full_masks(frozen)
     fit.add_defaults(frozen.graph)
     weights.expand_batch_norms(frozen)
     weights.fold_scales(frozen)
@@ -35,6 +37,7 @@ def _fold(frozen: Frozen) -> None:
     tidy.drop_identities(frozen)
 
 
+_USUAL_ERROR = 3e-6
 _PASSES = {Step.SIMPLIFY: _simplify, Step.FOLD: _fold}
 # From the most to the least, each with what the user loses by it.
 _LEVELS: tuple[tuple[tuple[Step, ...], str | None], ...] = (
@@ -80,6 +83,7 @@ def best_that_agrees(
                 f"bundle may miss the limit of {tolerance:g}. If it does, give a --sample like "
                 "the model's training data, or raise --tolerance."
             )
+        _spare_rounding(frozen, reference, tolerance, outcome.error)
         return frozen, warnings
     fit.uses(frozen.graph)  # A missing kernel is the likelier cause, and has a better message.
     raise UsageError(
@@ -89,6 +93,14 @@ def best_that_agrees(
         "or raise --tolerance. If it is large, Keras may have traced a layer wrongly: give "
         "keras.Input fixed sizes, bar the batch.",
     )
+
+
+def _spare_rounding(frozen: Frozen, reference: Reference, tolerance: float, error: float) -> None:
+    """Winograd's convolution rounds more. Forbid it where that could fail the check."""
+    limit = max(tolerance, ROUNDING_MARGIN * reference.movement)
+    if 3 * max(error, _USUAL_ERROR) > limit:
+        for node in frozen.graph.with_op("Conv2D"):
+            node.attr["_tfsmith_exact"].b = True
 
 
 def _tidy(frozen: Frozen) -> None:

@@ -96,6 +96,8 @@ enum class Function : uint8_t {
   kMaximum,
   kMinimum,
   kSquaredDifference,
+  kKeep,  // `a` where `b` is not 0, and the step's constant elsewhere.
+  kDrop,  // The other way round.
   // Of a whole row.
   kSum,
   kMean,
@@ -115,9 +117,9 @@ struct Step {
   Function function;
   int a, b = kNone;  // Values of the program.
   Affine before = {}, after = {};
-  Clamp clamp = {};  // Of kClamp.
-  float slope = 0;   // Of kLeakyRelu.
-  int axis = -1;     // Of kSum and kMean, which keep it. A form only takes the last.
+  Clamp clamp = {};    // Of kClamp.
+  float constant = 0;  // kLeakyRelu's slope, or what kKeep and kDrop fill in.
+  int axis = -1;       // Of kSum and kMean, which keep it. A form only takes the last.
 };
 
 // A rectangle of floats. If `is_spread`, each row has one value, which stands for every column.

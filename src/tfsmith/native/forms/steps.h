@@ -89,9 +89,9 @@ void Softmax(View a, Rectangle out) {
 void RunStep(const Step& step, View a, View b, const Rectangle& out) {
   const Affine before = step.before, after = step.after;
   const Clamp clamp = step.clamp;
-  const float slope = step.slope;
+  const float constant = step.constant;
 #define TFSMITH_OF_TWO(name, value) \
-  case Function::name: return Map(a, b, out, [](auto x, auto y) TFSMITH_LAMBDA { return value; })
+  case Function::name: return Map(a, b, out, [=](auto x, auto y) TFSMITH_LAMBDA { return value; })
 #define TFSMITH_OF_ONE(name, value)                               \
   case Function::name:                                            \
     return Map(a, b, out, [=](auto x, auto gate) TFSMITH_LAMBDA { \
@@ -101,7 +101,7 @@ void RunStep(const Step& step, View a, View b, const Rectangle& out) {
   switch (step.function) {
     TFSMITH_OF_ONE(kIdentity, x);
     TFSMITH_OF_ONE(kClamp, Clamped(x, clamp));
-    TFSMITH_OF_ONE(kLeakyRelu, x > 0 ? x : x * slope);
+    TFSMITH_OF_ONE(kLeakyRelu, x > 0 ? x : x * constant);
     TFSMITH_OF_ONE(kAbs, Abs(x));
     TFSMITH_OF_ONE(kSquare, x * x);
     TFSMITH_OF_ONE(kCube, x * x * x);
@@ -123,6 +123,8 @@ void RunStep(const Step& step, View a, View b, const Rectangle& out) {
       TFSMITH_OF_TWO(kMaximum, y != y ? y : AtLeast(y, x));
       TFSMITH_OF_TWO(kMinimum, y != y ? y : AtMost(y, x));
       TFSMITH_OF_TWO(kSquaredDifference, (x - y) * (x - y));
+      TFSMITH_OF_TWO(kKeep, y != 0 ? x : Splat<decltype(x)>(constant));
+      TFSMITH_OF_TWO(kDrop, y == 0 ? x : Splat<decltype(x)>(constant));
     case Function::kSum: return SumRows(a, out, 1);
     case Function::kMean: return SumRows(a, out, out.columns);
     case Function::kSoftmax: return Softmax(a, out);

@@ -19,6 +19,15 @@ bool IsBias(const Dims& addend, const Dims& dims, int64_t columns) {
   return true;
 }
 
+tf::Status ConvertMask(const Call& call, const tf::Tensor& mask, Value* value) {
+  const auto floats = std::make_shared<tf::Tensor>();
+  TF_RETURN_IF_ERROR(call.Allocate(value->dims, floats.get()));
+  BytesToFloats(static_cast<const uint8_t*>(mask.data()), mask.NumElements(), FloatsOf(*floats));
+  value->data = FloatsOf(*floats);
+  value->owner = floats;
+  return tf::OkStatus();
+}
+
 class ElementwiseLayer : public Layer {
  public:
   explicit ElementwiseLayer(Program program) : formula_(std::move(program)) {}
@@ -45,7 +54,8 @@ tf::Status Formula::Bind(const Call& call, const Dims* given, std::vector<Value>
   if (given) values->push_back({*given});
   for (int value = first_value_; value < program_.inputs; ++value) {
     const tf::Tensor& input = call.input(first_input_ + value - first_value_);
-    values->push_back({DimsOf(input), FloatsOf(input)});
+    Value& bound = values->emplace_back(Value{DimsOf(input), FloatsOf(input)});
+    if (input.dtype() == tf::DT_BOOL) TF_RETURN_IF_ERROR(ConvertMask(call, input, &bound));
   }
   const std::optional<int> wrong = InferDims(program_, values);
   if (!wrong) return tf::OkStatus();
@@ -64,7 +74,8 @@ tf::Status Formula::Evaluate(const Call& call, std::vector<Value> values,
   int reused = -1;
   for (const Step& step : program_.steps) is_stepwise |= ReducesInnerAxis(step, values);
   for (int value = program_.inputs - 1; value >= first_value_; --value) {
-    if (values[value].dims == values[last].dims) reused = first_input_ + value - first_value_;
+    if (values[value].dims == values[last].dims && !values[value].owner)
+      reused = first_input_ + value - first_value_;
   }
 
   std::vector<tf::Tensor> kept;

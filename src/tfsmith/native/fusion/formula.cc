@@ -42,14 +42,15 @@ std::optional<Step> StepOfOp(const tf::Node* node) {
       {"Sum", F::kSum},
       {"Mean", F::kMean},
       {"Softmax", F::kSoftmax},
-      {"SquaredDifference", F::kSquaredDifference}};
+      {"SquaredDifference", F::kSquaredDifference},
+      {"SelectV2", F::kKeep}};
   const std::string& op = node->type_string();
   for (const auto& [name, function] : kFunctions) {
     if (op != name) continue;
     Step step{function, 0};
     if (op == "Neg") step.after.scale = -1;
     if (function == F::kClamp) step.clamp = {0, op == "Relu6" ? 6 : kInfinity};
-    if (function == F::kLeakyRelu) step.slope = AttrOr(node, "alpha", 0.2f);
+    if (function == F::kLeakyRelu) step.constant = AttrOr(node, "alpha", 0.2f);
     return step;
   }
   return std::nullopt;
@@ -140,6 +141,15 @@ std::optional<NodeStep> StepOfNode(const tf::Node* node, Nodes* controls) {
       return std::nullopt;
     }
     found.step.axis = axes[0];
+  } else if (step->function == Function::kKeep) {
+    for (const int index : {2, 1}) {
+      if (const std::optional<float> scalar = ScalarInput(node, index, controls)) {
+        found.step.function = index == 2 ? Function::kKeep : Function::kDrop;
+        found.step.constant = *scalar;
+        return NodeStep{found.step, InputOf(node, 3 - index), found.a};
+      }
+    }
+    return std::nullopt;
   } else if (node->num_inputs() == 2) {
     found.b = InputOf(node, 1);
     for (const int index : {1, 0}) {

@@ -1,4 +1,4 @@
-// Pooling and resizing.
+// Pooling and resizing. Keras 3 enlarges an image with Tile.
 #include "elementwise.h"
 #include "geometry.h"
 #include "matchers.h"
@@ -68,7 +68,45 @@ class ResizeLayer : public Layer {
   const Formula formula_;
 };
 
+class TileLayer : public Layer {
+ public:
+  explicit TileLayer(Numbers multiples) : multiples_(std::move(multiples)) {}
+
+  // It is a broadcast along a new axis before each of the input's.
+  tf::Status Compute(const Call& call, tf::Tensor* result) const override {
+    Dims dims = DimsOf(call.input(0));
+    if (dims.size() != multiples_.size()) {
+      return InvalidArgument("Expected multiples argument to be a vector of length ", dims.size());
+    }
+    std::vector<Value> values = {{{}, FloatsOf(call.input(0))}, {}};
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+      values[0].dims.insert(values[0].dims.end(), {1, dims[axis]});
+      values[1].dims.insert(values[1].dims.end(), {multiples_[axis], dims[axis]});
+      if (__builtin_mul_overflow(dims[axis], multiples_[axis], &dims[axis])) dims[axis] = -1;
+    }
+    TF_RETURN_IF_ERROR(call.Allocate(dims, result));
+    if (result->NumElements() == 0) return tf::OkStatus();
+    Evaluation(call.processor.form, copy_, values, 1)
+        .RunAll(call.processor.workers, FloatsOf(*result));
+    return tf::OkStatus();
+  }
+
+ private:
+  const Numbers multiples_;
+  const Program copy_{1, {{Function::kIdentity, 0}}};
+};
+
 }  // namespace
+
+bool MatchTile(Site*, tf::Node* node, Fusion* fusion) {
+  if (node->type_string() != "Tile") return false;
+  Numbers multiples = IntegerInput(node, 1, &fusion->controls).value_or(Numbers());
+  if (multiples.empty() || *std::min_element(multiples.begin(), multiples.end()) < 1) return false;
+  fusion->inputs = {InputOf(node, 0)};
+  fusion->op = kResizeOp;
+  fusion->layer.reset(new TileLayer(std::move(multiples)));
+  return true;
+}
 
 bool MatchPool(Site* site, tf::Node* node, Fusion* fusion) {
   const std::string& op = node->type_string();

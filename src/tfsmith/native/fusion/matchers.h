@@ -10,7 +10,7 @@ namespace tfsmith {
 using Matcher = bool(Site* site, tf::Node* node, Fusion* fusion);
 
 Matcher MatchConvolution, MatchTransposedConvolution, MatchDense, MatchProducts;
-Matcher MatchDepthwise, MatchPool, MatchResize;
+Matcher MatchDepthwise, MatchPool, MatchResize, MatchTile;
 
 }  // namespace tfsmith
 

@@ -16,7 +16,7 @@ namespace {
 
 constexpr Matcher* kKernels[] = {MatchConvolution, MatchDepthwise, MatchTransposedConvolution,
                                  MatchDense,       MatchProducts,  MatchPool,
-                                 MatchResize,      MatchReduction};
+                                 MatchResize,      MatchTile,      MatchReduction};
 
 class FusionPass : public tf::GraphOptimizationPass {
  public:

@@ -2,8 +2,7 @@
 
 #include <functional>
 #include <numeric>
-
-#include "arena.h"
+#include <utility>
 
 namespace tfsmith {
 namespace {
@@ -24,6 +23,8 @@ int64_t WorkOf(Function function) {
 int64_t Elements(const Dims& dims) {
   return std::accumulate(dims.begin(), dims.end(), int64_t{1}, std::multiplies<>());
 }
+
+void BytesToFloats(const uint8_t* from, int64_t count, float* to) { std::copy_n(from, count, to); }
 
 bool Broadcast(const Dims& other, Dims* dims) {
   if (other.size() > dims->size()) dims->insert(dims->begin(), other.size() - dims->size(), 1);
@@ -87,6 +88,7 @@ Evaluation::Evaluation(const Form& form, const Program& program, const std::vect
   }
   std::reverse(slots_.begin(), slots_.end());
   Arrange(values, values[result].dims, columns);
+  if (columns == kAnyColumns && !takes_rows_) JoinShortRows();
 }
 
 void Evaluation::Arrange(const std::vector<Value>& values, const Dims& dims, int64_t columns) {
@@ -127,6 +129,32 @@ void Evaluation::Arrange(const std::vector<Value>& values, const Dims& dims, int
       if (!is_spread(axis)) stride *= axes[axis].first;
     }
   }
+}
+
+// Rows such as a pixel's three colours would each take a vector, or a whole loop.
+void Evaluation::JoinShortRows() {
+  constexpr int64_t kShort = 32, kMostJoined = 64;
+  const int64_t joined = std::gcd(row_dims_[0], kMostJoined);
+  const auto can_join = [this](const Slot& slot) {
+    const bool is_one_row =
+        std::all_of(slot.strides.begin(), slot.strides.end(), std::logical_not<>());
+    return is_one_row || (slot.width == columns_ && slot.strides[0] == columns_);
+  };
+  if (columns_ > kShort || joined == 1 || !std::all_of(slots_.begin(), slots_.end(), can_join))
+    return;
+  repeated_ = Buffer(slots_.size() * joined * columns_);
+  float* next = repeated_.data();
+  for (Slot& slot : slots_) {
+    if (slot.width == 1) continue;
+    if (!slot.step && slot.strides[0] == 0) {
+      const float* row = std::exchange(slot.data, next);
+      for (int64_t copy = 0; copy < joined; ++copy) next = std::copy_n(row, columns_, next);
+    }
+    slot.width *= joined;
+    if (!slot.step) slot.strides[0] *= joined;
+  }
+  row_dims_[0] /= joined;
+  widest_ = columns_ *= joined;
 }
 
 void Evaluation::Run(Range rows, Range columns, float* out, int64_t out_stride) const {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "arena.h"
 #include "processor.h"
 #include "program.h"
 
@@ -14,6 +15,8 @@ using Dims = std::vector<int64_t>;
 
 int64_t Elements(const Dims& dims);
 
+void BytesToFloats(const uint8_t* from, int64_t count, float* to);
+
 // NumPy's rule. False if the two do not fit.
 bool Broadcast(const Dims& other, Dims* dims);
 
@@ -21,6 +24,7 @@ bool Broadcast(const Dims& other, Dims* dims);
 struct Value {
   Dims dims;
   const float* data = nullptr;
+  std::shared_ptr<const void> owner = {};  // Of `data`, if that was made for the program.
 };
 
 // Sets the dims of the steps' values from those of the inputs. Returns the first value whose step
@@ -65,6 +69,7 @@ class Evaluation {
   Evaluation(const Form& form, const Program& program, const std::vector<Value>& values, int result,
              int resident, int64_t columns);
   void Arrange(const std::vector<Value>& values, const Dims& dims, int64_t columns);
+  void JoinShortRows();
   void RunStrip(int64_t row, int64_t column, const Rectangle& out, float* scratch,
                 int64_t scratch_stride) const;
 
@@ -72,6 +77,7 @@ class Evaluation {
   std::vector<Slot> slots_;  // The result is last.
   Dims row_dims_;            // Innermost first. Axes that all values treat alike are joined.
   int64_t columns_ = 1, widest_ = 1, work_ = 0;
+  Buffer repeated_;
   int steps_ = 0;
   bool takes_rows_ = false, is_arranged_ = true;
   bool is_flat_ = false;  // Each tensor is whole or a scalar, so rows may run into one another.
