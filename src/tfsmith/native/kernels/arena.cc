@@ -25,13 +25,13 @@ size_t SharedCapacity() {
   return is_free && !kIsWatched ? size_t{4} << 30 : 0;
 }
 
-// One thread's scratch. It grows while no part is in use, to what the last task asked for.
+// One thread's scratch, as a stack. While no part is in use, it grows to the most that was asked.
 struct OwnBlock {
   static constexpr int64_t kMostFloats = 1 << 20;
   ~OwnBlock() { std::free(data); }
 
   float* data = nullptr;
-  int64_t capacity = 0, asked = 0, users = 0;
+  int64_t capacity = 0, top = 0, wanted = 0;
 };
 thread_local OwnBlock own_block;
 
@@ -117,19 +117,16 @@ Buffer Buffer::Scratch(int64_t count) {
   OwnBlock& own = own_block;
   if (count == 0 || count > OwnBlock::kMostFloats || kIsWatched) return Buffer(count);
   count = RoundUp(count, Arena::kAlignment / sizeof(float));
-  if (own.users == 0) {
-    if (const int64_t wanted = std::min(std::max(own.asked, count), OwnBlock::kMostFloats);
-        wanted > own.capacity) {
-      std::free(own.data);
-      own.data = static_cast<float*>(aligned_alloc(Arena::kAlignment, wanted * sizeof(float)));
-      own.capacity = own.data ? wanted : 0;
-    }
-    own.asked = 0;
+  own.wanted = std::min(std::max(own.wanted, own.top + count), OwnBlock::kMostFloats);
+  if (own.top == 0 && own.wanted > own.capacity) {
+    std::free(own.data);
+    own.data = static_cast<float*>(aligned_alloc(Arena::kAlignment, own.wanted * sizeof(float)));
+    own.capacity = own.data ? own.wanted : 0;
   }
-  if ((own.asked += count) > own.capacity) return Buffer(count);
-  ++own.users;
+  if (own.top + count > own.capacity) return Buffer(count);
   Buffer buffer;
-  buffer.data_ = {own.data + own.asked - count, [](float*) { --own_block.users; }};
+  buffer.data_ = {own.data + own.top, [](float* block) { own_block.top = block - own_block.data; }};
+  own.top += count;
   return buffer;
 }
 
