@@ -12,7 +12,7 @@ namespace tfsmith {
 inline double Plain(const Step& step, double x, double y = 0) {
   switch (step.function) {
     case Function::kClamp: return std::clamp<double>(x, step.clamp.low, step.clamp.high);
-    case Function::kLeakyRelu: return x > 0 ? x : x * step.slope;
+    case Function::kLeakyRelu: return x > 0 ? x : x * step.constant;
     case Function::kAbs: return std::abs(x);
     case Function::kSquare: return x * x;
     case Function::kCube: return x * x * x;
@@ -111,7 +111,7 @@ inline void Programs() {
     if (step.function == F::kIdentity)
       (OneIn(2) ? step.after.scale : step.after.shift) = Draw(-4, 4) / 4.f;
     if (step.function == F::kClamp) step.clamp = {-0.25f, 0.5f};
-    step.slope = 0.25f;
+    step.constant = 0.25f;
     program.steps.push_back(step);
   }
   std::vector<Value> values = inputs;

@@ -44,8 +44,8 @@ void DropPages(const void* start, size_t bytes);
 class Buffer {
  public:
   explicit Buffer(int64_t count = 0);
-  // For one task, which releases the newest first. Each thread keeps a block for these, since writing where
-  // another core wrote last can take ten times as long.
+  // For one task, which releases the newest first. Each thread keeps a block for these, since
+  // writing where another core wrote last can take ten times as long.
   static Buffer Scratch(int64_t count);
 
   float* data() const { return data_.get(); }
