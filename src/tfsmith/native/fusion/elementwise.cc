@@ -121,7 +121,8 @@ int Formula::Fold(const std::vector<Value>& values, Folds folds, Output* output,
     const int other = step.a == given ? step.b : step.a;
     if ((step.function != Function::kAdd && step.function != Function::kBiasAdd) || other == given)
       break;
-    if (!output->bias && IsBias(values[other].dims, dims, output->columns)) {
+    // A bias starts the sum. After a residual, that would round otherwise than a stream does.
+    if (!output->bias && !output->residual && IsBias(values[other].dims, dims, output->columns)) {
       output->bias = values[other].data;
     } else if (!output->residual && folds >= kResidual && values[other].dims == dims) {
       output->residual = values[other].data;
