@@ -59,3 +59,17 @@ def signature(inputs, outputs, *, format=1, init=None, described=()):
 
 def graph(*nodes):
     return b"".join(nodes) + _field(4, _field(1, 1575))
+
+
+def message(fields):
+    """Any protocol buffer, from its fields by number. A dictionary is a message within it."""
+    nested = {
+        key: message(each) if isinstance(each, dict) else each for key, each in fields.items()
+    }
+    return b"".join(_field(number, value) for number, value in nested.items())
+
+
+def constant(name, array):
+    shape = _repeated(2, (_field(1, size) for size in array.shape))
+    value = message({8: {1: TYPES[array.dtype.name], 2: shape, 4: array.tobytes()}})
+    return node(name, "Const", dtype=type_attribute(array.dtype.name), value=value)

@@ -178,7 +178,13 @@ inline void Depthwise() {
   const int64_t columns = depth * multiplier;
   const Tensor image(InputPixels(window) * depth, true), weights(window.Taps() * columns);
   const Result result(window.OutputPixels(), columns, Result::kBiasAndClamp);
+  const Stream stream{[&](Range pixels, float* to) {
+    std::copy(image.data + pixels.begin * depth, image.data + pixels.end * depth, to);
+  }};
+  const bool streams = multiplier == 1 && window.y.dilation * window.x.dilation == 1 &&
+                       image.count > 0 && result.out.count > 0 && OneIn(2);
   const auto kernel = [&](const Processor& processor) {
+    if (streams) return ConvolveDepthwise(processor, window, stream, weights.data, result.output);
     ConvolveDepthwise(processor, window, {image.data, depth, depth}, weights.data, result.output);
   };
   Compare(result.out, 2e-6, kernel, [&](int64_t at) {

@@ -78,7 +78,7 @@ ACTIVATIONS = [
 ]
 
 
-def epilogue(m, y, *shape):
+def epilogue(m, y, *shape, may_grow=True):
     """Some of what follows a layer in real models, all of which it is to absorb."""
     followers = [
         lambda y: ops.BiasAdd(value=y, bias=m.weights(shape[-1])) if len(shape) > 1 else y,
@@ -94,7 +94,7 @@ def epilogue(m, y, *shape):
     if m.one_in(8):  # A residual that is read again, and so must not be overwritten.
         residual = m.fresh(*shape)
         y = tf.nn.relu(y + residual) - residual
-    return y + m.feed(2, *[1] * len(shape)) if m.one_in(12) else y
+    return y + m.feed(2, *[1] * len(shape)) if m.one_in(12) and may_grow else y
 
 
 # Convolutions
@@ -175,6 +175,32 @@ def depthwise_convolutions(m):
         x, padding = pad(x, padding), "VALID"
     y = depthwise(m, x, *taps, depth, multiplier, stride=stride, padding=padding)
     return epilogue(m, y, batch, *sizes, depth * multiplier)
+
+
+@case("_ConvDepthwise", seeds=24)
+def a_convolution_and_the_depthwise_after_it(m):
+    """Large images are streamed. Those just large enough are streamed on one thread only."""
+    batch, width, columns = m.between(1, 3), m.pick(3, 17, 50), m.between(40, 100)
+    floats = m.pick(10_000, 140_000, 140_000, 280_000)
+    sizes, depth, taps = (
+        [floats // (batch * width * columns) + 5, width],
+        m.between(1, 7),
+        m.pick(1, 3),
+    )
+    shape = (batch, *sizes, columns)
+    y = conv(m, m.feed(batch, *sizes, depth), taps, taps, depth, columns)
+    y = y + m.fresh(*shape) + m.weights(columns) if m.seed % 4 == 0 else y
+    y = epilogue(m, y, *shape, may_grow=False)
+    taps, stride, padding, multiplier = (
+        m.pick(1, 3, 5),
+        m.between(1, 2),
+        any_padding(m),
+        m.pick(1, 1, 1, 2),
+    )
+    padding = "SAME" if taps > width else padding
+    y = depthwise(m, y, taps, taps, columns, multiplier, stride=stride, padding=padding)
+    sizes = sizes_after(sizes, (taps, taps), (stride, stride), padding)
+    return epilogue(m, y, batch, *sizes, columns * multiplier)
 
 
 @case("_TransposedConv", seeds=36)
@@ -773,6 +799,10 @@ WRONG = [
     lambda m: conv(m, tf.concat([m.feed(1, 4, 4, 3), m.feed(4, 4, 0)], -1), 3, 3, 3, 8),
     lambda m: depthwise(m, m.feed(1, 4, 4, 6), 3, 3, 3, 1),
     lambda m: depthwise(m, m.feed(4, 4, 3), 3, 3, 3, 1),
+    lambda m: depthwise(m, conv(m, m.feed(1, 99, 99, 1), 1, 1, 1, 32) + m.feed(), 3, 3, 31, 1),
+    lambda m: depthwise(
+        m, conv(m, m.feed(1, 4, 4, 1), 1, 1, 1, 3) + m.feed(1, 1, 1, 1, 1), 3, 3, 3, 1
+    ),
     lambda m: transposed(m, m.feed(1, 2, 2, 3), [1, 4, 7, 5], 3, 3, 5, 3),
     lambda m: transposed(m, m.feed(1, 2, 2, 4), [1, 4, 4, 5], 3, 3, 5, 3),
     lambda m: transposed(m, m.feed(1, 2, 2, 3), [2, 4, 4, 5], 3, 3, 5, 3),

@@ -1,6 +1,5 @@
 """The kernels' arithmetic against plain loops, in every form, and the choice among the forms."""
 
-from functools import cache
 from pathlib import Path
 
 import pytest
@@ -96,23 +95,16 @@ def test_an_older_cpu_gets_its_own_form(context, program, cpu, best, lacked):
         assert process.run([*command, "1", refused]).stdout == "form none\n"
 
 
-@pytest.fixture(scope="module")
-def sanitized_program(link, sanitizing, host_compiler, compiled, arithmetic, tmp_path_factory):
-    @cache
-    def build(sanitizers, watched):
-        """Instrumenting a form takes long, so the others are the plain objects."""
-        plain = [unit for name, unit in arithmetic.items() if name not in (watched, "kernels")]
-        compiler = [*sanitizing(sanitizers)]
-        objects = compiled(compiler, CHECK, arithmetic[watched], arithmetic["kernels"])
-        program = tmp_path_factory.mktemp("arithmetic") / "check"
-        process.run([*compiler, *objects, *compiled(host_compiler, *plain), "-o", program])
-        return program
-
-    return build
-
-
 @pytest.mark.parametrize("sanitizers", ["address,undefined", "thread"])
 @pytest.mark.parametrize("form", ["sse", *(pytest.param(form, marks=long) for form in FORMS[1:])])
-def test_kernels_under_the_sanitizers(sanitized_program, sanitizers, form):
-    program = sanitized_program(sanitizers, "baseline" if form == "sse" else form)
-    assert run([program], 24, form) == form
+def test_kernels_under_the_sanitizers(
+    sanitizing, host_compiler, compiled, arithmetic, tmp_path, sanitizers, form
+):
+    # Instrumenting takes long, optimised code above all. So the other forms are the plain objects.
+    others = dict(arithmetic)
+    watched = (CHECK, others.pop("kernels"), others.pop("baseline" if form == "sse" else form))
+    compiler = sanitizing(sanitizers)
+    objects = compiled(compiler, *(with_options(unit, "-O0") for unit in watched))
+    objects += compiled(host_compiler, *others.values())
+    process.run([*compiler, *objects, "-o", tmp_path / "check"])
+    assert run([tmp_path / "check"], 12, form) == form
