@@ -69,7 +69,7 @@ def message(fields):
     return b"".join(_field(number, value) for number, value in nested.items())
 
 
-def constant(name, array):
+def constant(name, array, *controls):
     shape = _repeated(2, (_field(1, size) for size in array.shape))
     value = message({8: {1: TYPES[array.dtype.name], 2: shape, 4: array.tobytes()}})
-    return node(name, "Const", dtype=type_attribute(array.dtype.name), value=value)
+    return node(name, "Const", *controls, dtype=type_attribute(array.dtype.name), value=value)

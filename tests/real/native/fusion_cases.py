@@ -351,6 +351,11 @@ def einsums(m):
     return reordered(m, y, len(result) + 1)
 
 
+def selected(m, x, shape, other):
+    mask = m.feed_as(tf.bool, m.random.random(thinned(m, shape)) < 0.6)
+    return m.pick(tf.where_v2(mask, x, other), tf.where_v2(mask, other, x))
+
+
 def weighted(m, scores, shape):
     """Scores, scaled and masked in one of the ways that exporters have, and their softmax."""
     scores = m.pick(scores, scores * 0.25, scores / 3, tf.tanh(scores * 0.1) * 10)
@@ -359,6 +364,8 @@ def weighted(m, scores, shape):
         scores += m.feed(value=np.where(mask, 0, m.pick(-1e9, -np.inf)))
     elif m.one_in(2):
         scores += m.feed(*thinned(m, shape))
+    elif m.one_in(2):
+        scores = selected(m, scores, shape, -1e9)
     weights = ops.Softmax(logits=scores)
     return m.pick(weights, tf.identity(weights), weights * m.feed(value=mask))
 
@@ -475,6 +482,13 @@ def formulas_with_reductions(m):
     if not any(op.type in ("Mean", "Sum", "Softmax") for op in m.graph.get_operations()):
         y = tf.reduce_mean(y, -1, True)
     return y
+
+
+@case("_Elementwise", seeds=18)
+def selections(m):
+    shape = any_shape(m)
+    x = m.pick(tf.identity, tf.tanh)(m.fresh(*m.pick(shape, thinned(m, shape))))
+    return selected(m, x, shape, m.pick(0.0, 2.5, -np.inf, np.nan)) * 2
 
 
 @case("_Elementwise _Elementwise _Elementwise")
@@ -751,6 +765,8 @@ UNFUSED = [
     ("Mean", lambda m: tf.reduce_mean(m.feed(*IMAGES), [0, 2])),
     ("Mean", lambda m: tf.reduce_mean(m.feed(*IMAGES), [2, -1])),
     ("BiasAdd", lambda m: tf.nn.bias_add(m.feed(*IMAGES), m.weights(6), "NCHW")),
+    ("SelectV2", lambda m: tf.where_v2(m.feed_as(tf.bool, [1, 0]), m.feed(2), m.feed(2))),
+    ("Tile", lambda m: tf.tile(m.feed(2, 3), [0, 2])),
     ("Pow", lambda m: m.feed(3, 5) ** 4),
     ("Cast BatchMatMulV2", lambda m: tf.matmul(tf.cast(m.feed(3, 5), tf.float64), np.ones((5, 4)))),
     ("MatMul", lambda m: ops.MatMul(a=m.weights(3, 5), b=m.weights(5, 4))),
@@ -819,6 +835,8 @@ WRONG = [
     lambda m: tf.reduce_mean(m.feed(3, 4), -3),
     lambda m: tf.reduce_mean(m.feed(3, 4), 2, True),
     lambda m: ops.Softmax(logits=m.feed()),
+    lambda m: tf.tile(m.feed(2, 3), [2]),
+    lambda m: tf.where_v2(m.feed_as(tf.bool, [1, 0]), m.feed(3), 0.0),
     lambda m: matmul(m, m.feed(3, 6), 5, 4),
     lambda m: matmul(m, m.feed(1, 3, 5), 5, 4),
     lambda m: ops.BatchMatMulV2(x=m.feed(5), y=m.weights(5, 4)),

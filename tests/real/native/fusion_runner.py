@@ -64,10 +64,13 @@ class Model:
         self.feeds[placeholder] = value
         return placeholder
 
-    def feed_integers(self, value):
-        placeholder = tf.placeholder(tf.int32)
+    def feed_as(self, dtype, value):
+        placeholder = tf.placeholder(dtype)
         self.feeds[placeholder] = value
         return placeholder
+
+    def feed_integers(self, value):
+        return self.feed_as(tf.int32, value)
 
     def fresh(self, *shape):
         """A tensor that nothing else holds, and so may be overwritten."""

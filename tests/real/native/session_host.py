@@ -35,6 +35,10 @@ def array_of(kind, items):
     return (kind * len(items))(*items)
 
 
+def names(texts):
+    return array_of(c.c_char_p, [text.encode() for text in texts])
+
+
 class Buffer(c.Structure):
     _fields_ = (("data", c.c_void_p), ("length", c.c_size_t), ("free", c.c_void_p))
 
@@ -55,19 +59,18 @@ class Session:
         self.check("ExtendGraph", self.session, *sized(graph(*nodes)))
         return self
 
-    def run(self, fetch, options=None, **feeds):
+    def run(self, fetch, options=None, targets=(), **feeds):
         """Leaves the run's metadata in `self.metadata`."""
         inputs = []
         for array in feeds.values():
             dims = array_of(c.c_int64, array.shape)
             inputs.append(call("AllocateTensor", 1, dims, array.ndim, c.c_size_t(array.nbytes)))
             c.memmove(call("TensorData", inputs[-1]), array.ctypes.data, array.nbytes)
-        names = array_of(c.c_char_p, [name.encode() for name in feeds])
         output, metadata = c.c_void_p(), call("NewBuffer")
         self.check(
             *("Run", self.session, call("NewBufferFromString", *sized(message(options or {})))),
-            *(names, array_of(c.c_void_p, inputs), len(inputs)),
-            *(array_of(c.c_char_p, [fetch.encode()]), c.byref(output), 1, None, 0, metadata),
+            *(names(feeds), array_of(c.c_void_p, inputs), len(inputs)),
+            *(names([fetch]), c.byref(output), 1, names(targets), len(targets), metadata),
         )
         kept = Buffer.from_address(metadata.value)
         self.metadata = c.string_at(kept.data, kept.length)
@@ -95,23 +98,17 @@ def resident_mb():
 
 
 def code_of_an_endless_loop(config, options):
-    def enter(name, source, kind, is_constant):
-        frame = {"frame_name": message({2: "loop"}), "is_constant": message({5: is_constant})}
-        return node(name, "Enter", source, T=kind, **frame)
-
     session = Session(config).extend(
         placeholder("x"),
-        constant("yes", np.array(True)),
-        enter("first", "x", FLOAT, 0),
-        enter("always", "yes", type_attribute("bool"), 1),
+        node("first", "Enter", "x", T=FLOAT, frame_name=message({2: "loop"})),
         node("merge", "Merge", "first", "next", T=FLOAT, N=message({3: 2})),
-        node("go_on", "LoopCond", "always", "^merge"),
+        constant("always", np.array(True), "^merge"),
+        node("go_on", "LoopCond", "always"),
         node("switch", "Switch", "merge", "go_on", T=FLOAT),
         node("next", "NextIteration", "switch:1", T=FLOAT),
-        node("y", "Exit", "switch", T=FLOAT),
     )
     try:
-        session.run("y", options, x=whole_numbers(2))
+        session.run("x", options, ["next"], x=whole_numbers(2))
     except RuntimeError as error:
         return error.args[0]
 
