@@ -99,7 +99,7 @@ def resident_mb():
 
 def code_of_an_endless_loop(config, options):
     session = Session(config).extend(
-        placeholder("x"),
+        constant("x", whole_numbers(2)),
         node("first", "Enter", "x", T=FLOAT, frame_name=message({2: "loop"})),
         node("merge", "Merge", "first", "next", T=FLOAT, N=message({3: 2})),
         constant("always", np.array(True), "^merge"),
@@ -108,7 +108,7 @@ def code_of_an_endless_loop(config, options):
         node("next", "NextIteration", "switch:1", T=FLOAT),
     )
     try:
-        session.run("x", options, ["next"], x=whole_numbers(2))
+        session.run("x", options, ["next"])
     except RuntimeError as error:
         return error.args[0]
 

@@ -206,7 +206,13 @@ tf::Status Constant::Pack(const Form& form, const Packing& packing, Weights** we
   TF_RETURN_IF_ERROR(ValuesLocked(&values));
   *weights = &packed_.emplace_back(form, packing, values);
   values_.reset();
-  if (!values.RefCountIsOne()) values_ = values;
+  // The arena keeps their place for the next weights, or for tensors. Those would not fill this.
+  constexpr size_t kHuge = 16 << 20;
+  if (!values.RefCountIsOne()) {
+    values_ = values;
+  } else if (values.TotalBytes() >= kHuge) {
+    DropPages(values.data(), values.TotalBytes());
+  }
   return tf::OkStatus();
 }
 
