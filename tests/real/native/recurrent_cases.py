@@ -150,7 +150,7 @@ def masks(m):
 @case("_Recurrent", seeds=4)
 def large_enough_to_share(m):
     batch, units = [(1, 300), (2, 260), (7, 100), (13, 90)][m.seed % 4]
-    return any_layer(m, batch, 12, 40, units, cells=[lstm, gru])
+    return any_layer(m, batch, 12, m.pick(40, 260), units, cells=[lstm, gru])
 
 
 @case("_Recurrent", seeds=3)
@@ -165,6 +165,27 @@ def a_loop_that_needs_another_is_not_joined_to_it(m):
     x = m.feed(2, 5, 3)
     _, state = any_layer(m, 2, 5, 3, 4, x, cells=[gru])
     return loop(m, gru(m, 3, 4)[0], x, 3, [state], 4)
+
+
+def stacked(m, x, features, layers):
+    for units, options in layers:
+        step, widths = m.pick(lstm, gru)(m, features, units)
+        states = [tf.fill([tf.shape(x)[0], width], m.pick(0.0, 0.5)) for width in widths]
+        x, features = loop(m, step, x, features, states, units, **options)[0], units
+    return x
+
+
+@case("_Recurrent", seeds=6)
+def stacked_layers_are_one_op(m):
+    batch, length = [(1, 100), (2, 50), (5, 27), (7, 30), (1, 3), (0, 30)][m.seed % 6]
+    layers = [(m.between(100, 120), {}) for _ in range(m.between(2, 3))]
+    layers[-1][1]["is_last_only"] = m.one_in(2)
+    return stacked(m, m.feed(batch, length, 9), 9, layers)
+
+
+@case("_Recurrent _Recurrent")
+def a_layer_that_starts_at_the_end_waits_for_all(m):
+    return stacked(m, m.feed(1, 100, 9), 9, [(110, {}), (110, {"backwards": True})])
 
 
 @case("_Recurrent", seeds=6)

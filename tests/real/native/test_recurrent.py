@@ -46,7 +46,7 @@ def exported_by(context, release, *names):
 
 @pytest.fixture(scope="module")
 def verdicts(context, plugin, tmp_path_factory):
-    kernels = {zoo_models(context)["recurrent"]: 2}
+    kernels = {zoo_models(context)["recurrent"]: 1}
     kernels |= exported_by(context, releases().newest, EXPORTS[0])
     return judged_with(context, plugin, tmp_path_factory.mktemp("cases"), kernels)
 

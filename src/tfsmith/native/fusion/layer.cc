@@ -67,7 +67,7 @@ bool IsAbsorbed(const tf::Node* node) {
   return node->IsConstant() || node->IsIdentity() || node->IsEnter() || op == kConstantOp ||
          op == "Pad" || op == "ConcatV2" || op == "Transpose" || op == "ReverseV2" ||
          op == "Shape" || op == "StridedSlice" || op == "TensorListFromTensor" ||
-         op == "TensorListReserve" || op == "NoOp";
+         op == "TensorListReserve" || op == "NoOp" || op == "Fill" || op == "Pack";
 }
 
 }  // namespace

@@ -113,6 +113,8 @@ void Reading::TakeList(const tf::Edge* entrance) {
 
 int Reading::InputFor(const tf::Edge* edge) {
   if (edge->dst()->IsEnter()) read_.insert(edge->dst());
+  const auto result = std::find(earlier_.begin(), earlier_.end(), edge->src());
+  if (result != earlier_.end()) return Recurrence::kEarlier + (result - earlier_.begin());
   for (size_t index = 0; index < inputs.size(); ++index) {
     if (IsSameTensor(inputs[index], edge)) return index;
   }
@@ -121,32 +123,63 @@ int Reading::InputFor(const tf::Edge* edge) {
 }
 
 const tf::Edge* Reading::SourceOf(const tf::Edge* edge, Layout* layout) {
-  for (; Rearrange(edge->src(), layout, &waits); edge = InputOf(edge->src(), 0)) {
+  while (!std::count(earlier_.begin(), earlier_.end(), edge->src()) &&
+         Rearrange(edge->src(), layout, &waits)) {
     CollectControls(edge->src(), &waits);
+    edge = InputOf(edge->src(), 0);
   }
   return edge;
 }
 
-// Keras takes the length from the shape of a transposed copy, which nothing else would need.
-Recurrence::Count Reading::CountOf(const tf::Edge* edge) {
+// Of `shape(x)[0]`, where x is one of the sequences. Often it is a transposed copy, which nothing
+// else would need.
+std::optional<Recurrence::Count> Reading::SizeOf(const tf::Edge* edge) {
   const tf::Node* slice = edge->src();
-  if (slice->type_string() == "StridedSlice" && AttrOr(slice, "shrink_axis_mask", 0) == 1 &&
-      !AttrOr(slice, "ellipsis_mask", 0) && !AttrOr(slice, "new_axis_mask", 0) &&
-      IntegerInput(slice, 1, &waits) == Numbers{0} &&
-      IntegerInput(slice, 2, &waits) == Numbers{1} &&
-      IntegerInput(slice, 3, &waits) == Numbers{1}) {
-    const tf::Node* shape = InputOf(slice, 0)->src();
-    Layout layout;
-    const tf::Edge* source =
-        shape->type_string() == "Shape" ? SourceOf(InputOf(shape, 0), &layout) : edge;
-    const auto is_it = [source](const tf::Edge* each) { return IsSameTensor(each, source); };
-    if (std::any_of(sources.begin(), sources.end(), is_it)) {
-      CollectControls(slice, &waits), CollectControls(shape, &waits);
-      read_.insert(edge->dst());
-      return {0, InputFor(source), layout.time_axis};
+  const auto is = [&](int index, int value) {
+    return IntegerInput(slice, index, &waits) == Numbers{value};
+  };
+  if (slice->type_string() != "StridedSlice" || AttrOr(slice, "shrink_axis_mask", 0) != 1 ||
+      AttrOr(slice, "ellipsis_mask", 0) || AttrOr(slice, "new_axis_mask", 0) || !is(1, 0) ||
+      !is(2, 1) || !is(3, 1)) {
+    return std::nullopt;
+  }
+  const tf::Node* shape = InputOf(slice, 0)->src();
+  if (shape->type_string() != "Shape") return std::nullopt;
+  Layout layout;
+  const tf::Edge* source = SourceOf(InputOf(shape, 0), &layout);
+  const auto is_it = [source](const tf::Edge* each) { return IsSameTensor(each, source); };
+  if (std::none_of(sources.begin(), sources.end(), is_it)) return std::nullopt;
+  CollectControls(slice, &waits), CollectControls(shape, &waits);
+  return Count{0, InputFor(source), layout.time_axis};
+}
+
+Recurrence::Count Reading::CountOf(const tf::Edge* edge) {
+  const std::optional<Count> size = SizeOf(edge);
+  if (size) read_.insert(edge->dst());
+  return size ? *size : Count{0, InputFor(edge)};
+}
+
+// Zeros for each member of a sequence are a constant row.
+Recurrence::Matrix Reading::MatrixOf(int term, const tf::Edge* entrance) {
+  const int64_t width = body_.cell.terms[term].width;
+  const tf::Node* fill = entrance->src();
+  const tf::Node* pack = fill->type_string() == "Fill" ? InputOf(fill, 0)->src() : nullptr;
+  if (pack && pack->type_string() == "Pack" && pack->num_inputs() == 2 &&
+      IntegerInput(pack, 1, &waits) == Numbers{width}) {
+    const std::optional<float> value = ScalarInput(fill, 1, &waits);
+    const std::optional<Count> rows = SizeOf(InputOf(pack, 0));
+    for (const Recurrence::Sequence& each : loop_.sequences) {
+      if (!value || !rows || rows->input != each.input || rows->axis == each.layout.time_axis) {
+        continue;
+      }
+      CollectControls(fill, &waits), CollectControls(pack, &waits);
+      read_.insert(entrance->dst());
+      const tf::Tensor row(tf::DT_FLOAT, {1, width});
+      std::fill_n(FloatsOf(row), width, *value);
+      return {term, Recurrence::kNone, row};
     }
   }
-  return {0, InputFor(edge)};
+  return {term, InputFor(entrance)};
 }
 
 bool Reading::ReadCounter(const tf::Node* merge) {
@@ -237,12 +270,13 @@ bool Reading::ReadList(const tf::Node* merge, tf::Node* stack) {
 }
 
 bool Reading::ReadLeaves() {
+  std::vector<std::pair<int, const tf::Edge*>> entering;
   for (const auto& [term, origin, constant] : body_.leaves) {
     const tf::Node* node = origin->src();
     if (constant.NumElements() > 0) {
       loop_.matrices.push_back({term, Recurrence::kNone, constant});
     } else if (origin->dst()->IsEnter() || node->IsMerge()) {
-      loop_.matrices.push_back({term, InputFor(origin->dst()->IsEnter() ? origin : FirstOf(node))});
+      entering.emplace_back(term, origin->dst()->IsEnter() ? origin : FirstOf(node));
     } else {
       if (!IsCounter(InputOf(node, 1))) return false;
       const tf::Edge* list = OriginOf(InputOf(node, 0));
@@ -253,6 +287,7 @@ bool Reading::ReadLeaves() {
       loop_.sequences.push_back({term, InputFor(sources.back()), layout, members});
     }
   }
+  for (const auto& [term, entrance] : entering) loop_.matrices.push_back(MatrixOf(term, entrance));
   // A loop on constants would be folded, on a temporary device that does not have our layers.
   return std::any_of(sources.begin(), sources.end(), [this](const tf::Edge* edge) {
     return site_->order.PositionOf(edge->src()) >= 0 || edge->src()->type_string() == kRecurrentOp;

@@ -9,14 +9,16 @@ namespace tfsmith {
 
 class Reading {
  public:
-  // The op's inputs so far are `inputs`. Nothing changes in the graph.
-  Reading(Site* site, std::vector<const tf::Edge*> inputs)
-      : inputs(std::move(inputs)), site_(site), body_(site) {}
+  // The op's inputs so far are `inputs`, and its results those of `earlier`. Nothing changes in the
+  // graph.
+  Reading(Site* site, std::vector<const tf::Edge*> inputs, Nodes earlier)
+      : inputs(std::move(inputs)), site_(site), earlier_(std::move(earlier)), body_(site) {}
 
   // False if the loop does anything that a recurrence cannot.
   bool Read(tf::Node* condition);
   // Packs the weights.
   Recurrence Finish();
+  const Recurrence& recurrence() const { return loop_; }
 
   std::vector<const tf::Edge*> inputs;
   std::vector<const tf::Edge*> sources;  // Those of `inputs` that are its sequences.
@@ -31,7 +33,9 @@ class Reading {
   void TakeList(const tf::Edge* entrance);
   int InputFor(const tf::Edge* edge);
   const tf::Edge* SourceOf(const tf::Edge* edge, Layout* layout);
+  std::optional<Count> SizeOf(const tf::Edge* edge);
   Count CountOf(const tf::Edge* edge);
+  Recurrence::Matrix MatrixOf(int term, const tf::Edge* entrance);
 
   bool ReadCounter(const tf::Node* merge);
   bool ReadCondition(const tf::Edge* edge);
@@ -48,6 +52,7 @@ class Reading {
   };
 
   Site* site_;
+  Nodes earlier_;
   Body body_;
   Recurrence loop_;
   std::vector<const tf::Edge*> roots_;

@@ -5,8 +5,17 @@
 namespace tfsmith {
 namespace {
 
+struct LoopCall : Call {
+  const tf::Tensor& input(int index) const {
+    return index < Recurrence::kEarlier ? Call::input(index)
+                                        : results[index - Recurrence::kEarlier];
+  }
+
+  const tf::Tensor* results;
+};
+
 // `count` is an int32, or the length of a sequence whose rank has been checked.
-tf::Status ReadCount(const Call& call, const Recurrence::Count& count, int64_t* value) {
+tf::Status ReadCount(const LoopCall& call, const Recurrence::Count& count, int64_t* value) {
   *value = count.constant;
   if (count.input == Recurrence::kNone) return tf::OkStatus();
   const tf::Tensor& tensor = call.input(count.input);
@@ -46,7 +55,7 @@ tf::Status Admit(const Dims& dims, int64_t width, Sweep* sweep) {
   return tf::OkStatus();
 }
 
-tf::Status BindInputs(const Recurrence& loop, const Call& call, Sweep* sweep) {
+tf::Status BindInputs(const Recurrence& loop, const LoopCall& call, Sweep* sweep) {
   for (const auto& [term, input, layout, members] : loop.sequences) {
     const Dims dims = DimsOf(call.input(input));
     const int64_t length = dims[layout.time_axis];
@@ -72,7 +81,7 @@ tf::Status BindInputs(const Recurrence& loop, const Call& call, Sweep* sweep) {
   return tf::OkStatus();
 }
 
-tf::Status BindList(const Call& call, const Recurrence::Result& list, tf::Tensor* tensor,
+tf::Status BindList(const LoopCall& call, const Recurrence::Result& list, tf::Tensor* tensor,
                     Sweep* sweep) {
   const int64_t width = sweep->cell->terms[list.term].width;
   const int64_t written = list.is_overwritten ? std::min<int64_t>(sweep->steps, 1) : sweep->steps;
@@ -105,52 +114,30 @@ tf::Status BindList(const Call& call, const Recurrence::Result& list, tf::Tensor
   return tf::OkStatus();
 }
 
-class RecurrentLayer : public Layer {
- public:
-  explicit RecurrentLayer(std::vector<Recurrence> loops) : loops_(std::move(loops)) {}
-
-  tf::Status Compute(const Call& call, tf::Tensor* results) const override {
-    std::vector<Sweep> sweeps;
-    for (const Recurrence& loop : loops_) {
-      Sweep& sweep = sweeps.emplace_back();
-      TF_RETURN_IF_ERROR(loop.Bind(call, results, &sweep));
-      if (sweep.steps == 0 || sweep.members == 0) sweeps.pop_back();
-      results += loop.results.size();
-    }
-    tf::CancellationManager* manager = call.context->cancellation_manager();
-    const auto is_cancelled = [manager] { return manager && manager->IsCancelled(); };
-    RunSweeps(call.processor, sweeps, is_cancelled);
-    return is_cancelled() ? tf::errors::Cancelled("Loop execution was cancelled.") : tf::OkStatus();
-  }
-
- private:
-  const std::vector<Recurrence> loops_;
-};
-
-}  // namespace
-
-tf::Status Recurrence::Bind(const Call& call, tf::Tensor* tensors, Sweep* sweep) const {
-  for (const auto& [term, input, layout, members] : sequences) {
+// Allocates the results, and says how to fill them.
+tf::Status BindLoop(const Recurrence& loop, const LoopCall& call, tf::Tensor* tensors,
+                    Sweep* sweep) {
+  for (const auto& [term, input, layout, members] : loop.sequences) {
     const Dims dims = DimsOf(call.input(input));
-    const int64_t width = cell.terms[term].width;
+    const int64_t width = loop.cell.terms[term].width;
     if (dims.size() != 3 || dims[2] != width ||
-        (members != kNone && dims[1 - layout.time_axis] != members)) {
+        (members != Recurrence::kNone && dims[1 - layout.time_axis] != members)) {
       return InvalidArgument("Specified a list with shape ", Text({members, width}),
                              " from a sequence with shape ", Text(dims));
     }
   }
-  *sweep = {&cell, INT32_MAX, 1, {}, {}};
-  for (const Count& limit : limits) {
+  *sweep = {&loop.cell, INT32_MAX, 1, {}, {}};
+  for (const Recurrence::Count& limit : loop.limits) {
     int64_t value;
     TF_RETURN_IF_ERROR(ReadCount(call, limit, &value));
     sweep->steps = std::clamp<int64_t>(value, 0, sweep->steps);
   }
-  if (sweep->steps > 0) TF_RETURN_IF_ERROR(BindInputs(*this, call, sweep));
+  if (sweep->steps > 0) TF_RETURN_IF_ERROR(BindInputs(loop, call, sweep));
 
-  for (const Result& result : results) {
+  for (const Recurrence::Result& result : loop.results) {
     tf::Tensor* tensor = tensors++;
-    const int64_t width = cell.terms[result.term].width;
-    if (result.first_state == kNone) {
+    const int64_t width = loop.cell.terms[result.term].width;
+    if (result.first_state == Recurrence::kNone) {
       TF_RETURN_IF_ERROR(BindList(call, result, tensor, sweep));
     } else if (sweep->steps == 0) {
       *tensor = call.input(result.first_state);
@@ -163,8 +150,35 @@ tf::Status Recurrence::Bind(const Call& call, tf::Tensor* tensors, Sweep* sweep)
   return tf::OkStatus();
 }
 
-tf::core::RefCountPtr<Layer> NewRecurrentLayer(std::vector<Recurrence> recurrences) {
-  return tf::core::RefCountPtr<Layer>(new RecurrentLayer(std::move(recurrences)));
+class RecurrentLayer : public Layer {
+ public:
+  RecurrentLayer(std::vector<Recurrence> loops, bool is_stack)
+      : loops_(std::move(loops)), is_stack_(is_stack) {}
+
+  tf::Status Compute(const Call& call, tf::Tensor* results) const override {
+    const LoopCall loop_call{call, results};
+    std::vector<Sweep> sweeps;
+    for (const Recurrence& loop : loops_) {
+      Sweep& sweep = sweeps.emplace_back();
+      TF_RETURN_IF_ERROR(BindLoop(loop, loop_call, results, &sweep));
+      if (sweep.steps == 0 || sweep.members == 0) sweeps.pop_back();
+      results += loop.results.size();
+    }
+    tf::CancellationManager* manager = call.context->cancellation_manager();
+    const auto is_cancelled = [manager] { return manager && manager->IsCancelled(); };
+    (is_stack_ ? RunStack : RunSweeps)(call.processor, sweeps, is_cancelled);
+    return is_cancelled() ? tf::errors::Cancelled("Loop execution was cancelled.") : tf::OkStatus();
+  }
+
+ private:
+  const std::vector<Recurrence> loops_;
+  const bool is_stack_;
+};
+
+}  // namespace
+
+tf::core::RefCountPtr<Layer> NewRecurrentLayer(std::vector<Recurrence> recurrences, bool is_stack) {
+  return tf::core::RefCountPtr<Layer>(new RecurrentLayer(std::move(recurrences), is_stack));
 }
 
 }  // namespace tfsmith

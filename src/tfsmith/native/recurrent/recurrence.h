@@ -15,6 +15,8 @@ struct Layout {
 
 struct Recurrence {
   static constexpr int kNone = -1;
+  // Inputs from this number on are the results of the op's earlier recurrences.
+  static constexpr int kEarlier = 1 << 20;
 
   // A constant, a scalar input, or the length of an input that is a sequence.
   struct Count {
@@ -43,9 +45,6 @@ struct Recurrence {
     bool is_overwritten = false;  // Every step writes to its first element.
   };
 
-  // Allocates the results, and says how to fill them.
-  tf::Status Bind(const Call& call, tf::Tensor* tensors, Sweep* sweep) const;
-
   Cell cell;
   std::vector<HeldWeights> weights;
   std::vector<Count> limits;  // The least is the number of steps.
@@ -54,8 +53,8 @@ struct Recurrence {
   std::vector<Result> results;
 };
 
-// Its results are those of each recurrence in turn.
-tf::core::RefCountPtr<Layer> NewRecurrentLayer(std::vector<Recurrence> recurrences);
+// Its results are those of each recurrence in turn. See RunStack.
+tf::core::RefCountPtr<Layer> NewRecurrentLayer(std::vector<Recurrence> recurrences, bool is_stack);
 
 }  // namespace tfsmith
 

@@ -1,14 +1,36 @@
-// Threads take different sweeps or different members, and so never wait for each other. Only if
-// there are too few of both do they share each product. Each sum adds its terms in one order,
+// Threads take different sweeps or different members, and so seldom wait for each other. Only if
+// there are too few of both do they share large products. Each sum adds its terms in one order,
 // however the work is cut.
 #include "sweep.h"
 
 #include <cstring>
+#include <deque>
 
 #include "native/kernels/convolution.h"
 
 namespace tfsmith {
 namespace {
+
+// Of the hoisted terms: enough to repay reading their weights, whatever the sequence's length.
+constexpr int64_t kHoistedRows = 128;
+// One or two rows are summed in another order. Many would not stay in the caches.
+constexpr int64_t kFewestMembers = 3, kMostMembers = 48;
+
+struct NoPool {
+  void Schedule(std::function<void()>) {}
+};
+
+Processor Alone(const Processor& processor) {
+  static NoPool none;
+  return {processor.form, Workers(1, &none)};
+}
+
+// A helper that comes late holds everything up, so a task has to be longer than most.
+int64_t ThreadsFor(const Processor& processor, const std::vector<Sweep>& sweeps, double least) {
+  double work = 0;
+  for (const Sweep& sweep : sweeps) work += (sweep.members + 1.0) * sweep.steps * sweep.cell->work;
+  return std::clamp<double>(work / least, 1, processor.workers.threads());
+}
 
 void CopyRow(View from, int64_t row, int64_t width, float* to) {
   const float* start = from.data + row * from.stride;
@@ -20,15 +42,16 @@ void CopyRow(View from, int64_t row, int64_t width, float* to) {
 }
 
 // Some of a sweep's members.
-class Stepper {
+class alignas(Arena::kAlignment) Stepper {
  public:
-  Stepper(const Processor& processor, const Sweep& sweep, Range members)
+  Stepper(const Processor& processor, const Sweep& sweep, Range members, int64_t block_steps)
       : processor_(processor),
+        alone_(Alone(processor)),
         sweep_(sweep),
         cell_(*sweep.cell),
         members_(members),
         rows_(members.size()),
-        block_steps_(std::min(DivideUp(kBlockRows, rows_), sweep.steps)),
+        block_steps_(block_steps),
         places_(cell_.terms.size()) {
     std::vector<int> stored = cell_.hoisted;
     stored.insert(stored.end(), cell_.stepped.begin(), cell_.stepped.end());
@@ -48,26 +71,23 @@ class Stepper {
     }
   }
 
-  void Run(const std::function<bool()>& is_cancelled) {
-    const int64_t blocks = DivideUp(sweep_.steps, block_steps_);
-    for (int64_t index = 0; index < blocks && !is_cancelled(); ++index) {
-      const Range block = Range::Part(sweep_.steps, blocks, index);
-      for (const Track& input : sweep_.inputs) {
-        if (cell_.terms[input.term].kind == Term::kGiven) {
-          Gather(input, block);
-        } else if (index == 0) {
-          Gather(input, {0, 1});
-        }
+  // The steps that follow those taken so far.
+  void Take(Range block) {
+    for (const Track& input : sweep_.inputs) {
+      if (cell_.terms[input.term].kind == Term::kGiven) {
+        Gather(input, block);
+      } else if (block.begin == 0) {
+        Gather(input, {0, 1});
       }
-      in_block_ = 0;
-      for (int term : cell_.hoisted) Compute(term, block.size() * rows_);
-      for (int64_t step = block.begin; step < block.end; ++step, ++in_block_) TakeStep(step);
     }
+    in_block_ = 0;
+    for (int term : cell_.hoisted) Compute(term, block.size() * rows_);
+    for (int64_t step = block.begin; step < block.end; ++step, ++in_block_) TakeStep(step);
   }
 
  private:
-  // Enough to repay reading the input's weights, whatever the sequence's length.
-  static constexpr int64_t kBlockRows = 128;
+  // Fetching a sum from another core's cache takes as long as a shallower product does.
+  static constexpr int64_t kDepthToShare = 256;
 
   struct Place {
     float* data;
@@ -135,7 +155,9 @@ class Stepper {
         CopyRow(mask[row] != 0 ? a : b, row, term.width, out + row * term.width);
       }
     } else if (term.is_hoisted) {
-      Convolve(processor_, Window{rows}, {{a.data, term.matrix->depth(), a.stride}}, *term.matrix,
+      const int64_t depth = term.matrix->depth();
+      Convolve(depth < kDepthToShare ? alone_ : processor_, Window{rows},
+               {{a.data, depth, a.stride}}, *term.matrix,
                {out, term.width, term.b == Term::kNone ? nullptr : b.data});
     } else {
       Product product;
@@ -158,15 +180,15 @@ class Stepper {
       }
     };
     // One task for a thread, so that its weights stay in its own cache from step to step.
-    const int64_t work = (rows_ + 1) * matrix.depth() * matrix.columns();
-    const int64_t tasks = std::min<int64_t>(
-        {processor_.workers.TasksFor(work), processor_.workers.threads(), matrix.panels()});
-    if (tasks == 1) return multiply({0, matrix.panels()});
+    const int64_t tasks =
+        std::min<int64_t>({matrix.depth() / kDepthToShare * matrix.columns() / kDepthToShare,
+                           processor_.workers.threads(), matrix.panels()});
+    if (tasks <= 1) return multiply({0, matrix.panels()});
     processor_.workers.Run(
         tasks, [&](int64_t task) { multiply(Range::Part(matrix.panels(), tasks, task)); });
   }
 
-  const Processor& processor_;
+  const Processor processor_, alone_;
   const Sweep& sweep_;
   const Cell& cell_;
   const Range members_;
@@ -177,22 +199,11 @@ class Stepper {
   bool is_odd_ = false;
 };
 
-struct NoPool {
-  void Schedule(std::function<void()>) {}
-};
-
 }  // namespace
 
 void RunSweeps(const Processor& processor, const std::vector<Sweep>& sweeps,
                const std::function<bool()>& is_cancelled) {
-  // One or two rows are summed in another order. Many would not stay in the caches.
-  constexpr int64_t kFewestMembers = 3, kMostMembers = 48;
-  // A helper that comes late holds everything up, so a task has to be longer than most.
-  constexpr double kSmallestTask = 1 << 19;
-  double work = 0;
-  for (const Sweep& sweep : sweeps) work += (sweep.members + 1.0) * sweep.steps * sweep.cell->work;
-  const int64_t threads = std::clamp<double>(work / kSmallestTask, 1, processor.workers.threads());
-
+  const int64_t threads = ThreadsFor(processor, sweeps, 1 << 19);
   std::vector<std::pair<const Sweep*, Range>> tasks;
   for (const Sweep& sweep : sweeps) {
     const int64_t shares = DivideUp(threads, sweeps.size());
@@ -202,11 +213,46 @@ void RunSweeps(const Processor& processor, const std::vector<Sweep>& sweeps,
       tasks.emplace_back(&sweep, Range::Part(sweep.members, parts, part));
     }
   }
-  const Processor alone{processor.form, Workers(1, static_cast<NoPool*>(nullptr))};
-  const Processor& each = tasks.size() == 1 && threads > 1 ? processor : alone;
+  const Processor alone = Alone(processor);
   (threads > 1 ? processor : alone).workers.Run(tasks.size(), [&](int64_t index) {
-    Stepper(each, *tasks[index].first, tasks[index].second).Run(is_cancelled);
+    const auto [sweep, members] = tasks[index];
+    const int64_t blocks = DivideUp(sweep->steps, DivideUp(kHoistedRows, members.size()));
+    Stepper stepper(tasks.size() == 1 ? processor : alone, *sweep, members,
+                    DivideUp(sweep->steps, blocks));
+    for (int64_t block = 0; block < blocks && !is_cancelled(); ++block) {
+      stepper.Take(Range::Part(sweep->steps, blocks, block));
+    }
   });
+}
+
+// With too few members to share, each layer has a thread, and runs a block behind the one before.
+void RunStack(const Processor& processor, const std::vector<Sweep>& sweeps,
+              const std::function<bool()>& is_cancelled) {
+  // Short blocks let the last layer start early, and long ones read fewer weights.
+  constexpr int64_t kFewestSteps = 8, kAmpleBlocks = 12;
+  const auto is_fit = [&](const Sweep& sweep) {
+    return sweep.members < 2 * kFewestMembers && sweep.steps == sweeps[0].steps &&
+           sweep.steps >= 3 * kFewestSteps;
+  };
+  if (sweeps.size() < 2 || !std::all_of(sweeps.begin(), sweeps.end(), is_fit) ||
+      ThreadsFor(processor, sweeps, 1 << 22) == 1) {
+    for (const Sweep& sweep : sweeps) RunSweeps(processor, {sweep}, is_cancelled);
+    return;
+  }
+  const int64_t steps = sweeps[0].steps, layers = sweeps.size();
+  const int64_t blocks =
+      std::max(std::min(steps / kFewestSteps, kAmpleBlocks), DivideUp(steps, kHoistedRows));
+  std::deque<Stepper> steppers;
+  for (const Sweep& sweep : sweeps) {
+    steppers.emplace_back(Alone(processor), sweep, Range{0, sweep.members},
+                          DivideUp(steps, blocks));
+  }
+  for (int64_t wave = 0; wave < blocks + layers - 1 && !is_cancelled(); ++wave) {
+    processor.workers.Run(layers, [&](int64_t layer) {
+      const int64_t block = wave - layer;
+      if (block >= 0 && block < blocks) steppers[layer].Take(Range::Part(steps, blocks, block));
+    });
+  }
 }
 
 }  // namespace tfsmith

@@ -28,6 +28,10 @@ struct Sweep {
 void RunSweeps(const Processor& processor, const std::vector<Sweep>& sweeps,
                const std::function<bool()>& is_cancelled);
 
+// Here a sweep's step may read what the same step of an earlier sweep wrote.
+void RunStack(const Processor& processor, const std::vector<Sweep>& sweeps,
+              const std::function<bool()>& is_cancelled);
+
 }  // namespace tfsmith
 
 #endif
