@@ -250,6 +250,21 @@ def left_to_tensorflow(m):
     return loop(m, step, m.feed(value=m.weights(3, 5, 4)), 4, [m.weights(3, 4)], 4)
 
 
+@case("LoopCond Merge Merge Merge _Dense", seeds=3)
+def other_loops_carry_only_what_changes(m):
+    """The variables left are the state, our counter and TensorFlow's. The weights are packed."""
+    m.ignored = AllBut({"LoopCond", "Merge", "_TfsmithDense"})
+    shift, steps = m.feed(4), m.feed_integers(m.seed % 3 * 2)
+    weights = tf.identity(m.weights(4, 4, scale=0.5))
+
+    def body(count, h, carried):
+        return count + 1, tf.sin(ops.MatMul(a=h, b=weights)) + tf.cos(shift), carried
+
+    variables = [0, m.feed(3, 4), m.feed(2)]
+    shapes = [tf.TensorShape(None)] * 3
+    return tf.while_loop(lambda count, *_: count < steps, body, variables, shapes)[1]
+
+
 @case("LoopCond")
 def a_state_of_any_rank(m):
     step = lambda x, h, total: [tf.tanh(product(m, h, 4, 4) + x), total + h]  # noqa: E731
@@ -274,7 +289,7 @@ def wrong_shapes(m):
 
 def exported(m, path, inputs, outputs, init):
     """A prepared model. `inputs` has each tensor's shape and type."""
-    m.ignored, m.tolerance = AllBut(COUNTED), (1e-4, 1e-5)
+    m.ignored, m.tolerance = AllBut({"LoopCond"}), (1e-4, 1e-5)
     graph = tf.GraphDef.FromString(Path(path).read_bytes())
     fetches = tf.import_graph_def(graph, return_elements=outputs, name="")
     for name, (shape, dtype) in inputs.items():

@@ -1,6 +1,6 @@
 """Recurrent layers of each kind, in whichever Keras this runs in. Usage: FOLDER NAME...
 
-A name ends with the number of kernels that are to run the model's loops.
+A name is one of SHAPES, an underscore, and one of the functions here.
 """
 
 import sys
@@ -18,12 +18,24 @@ def masked(x):
     return layers.Masking()(layers.ReLU(threshold=0.5)(x))
 
 
-def usual_2(x):
+def usual(x):
     both = layers.Bidirectional(layers.LSTM(20, return_sequences=True))(masked(x))
     return layers.GRU(7, return_state=True)(both)
 
 
-def activations_4(x):
+def stack(x):
+    for layer in (layers.LSTM, layers.GRU):
+        x = layer(24, return_sequences=True)(x)
+    return layers.LSTM(3)(x)
+
+
+def convolutional(x):
+    """Not a cell of matrices, so its loop stays."""
+    x = layers.Lambda(lambda x: x[..., None])(x)
+    return layers.ConvLSTM1D(3, 2, padding="same")(x)
+
+
+def activations(x):
     odd = {"activation": "softsign", "recurrent_activation": "hard_sigmoid"}
     x = layers.LSTM(7, return_sequences=True, go_backwards=True, **odd)(x)
     x = layers.GRU(6, "selu", return_sequences=True, reset_after=False, use_bias=False)(x)
@@ -31,14 +43,14 @@ def activations_4(x):
     return layers.SimpleRNN(1, "swish")(x)
 
 
-def dropout_3(x):
+def dropout(x):
     rates = {"dropout": 0.2, "recurrent_dropout": 0.1, "return_sequences": True}
     x = layers.LSTM(96, **rates)(x)
     x = layers.GRU(80, **rates)(x)
     return layers.Bidirectional(layers.LSTM(8, dropout=0.3), merge_mode="sum")(x)
 
 
-def states_3(x):
+def states(x):
     _, *state = layers.LSTM(6, return_state=True)(masked(x))
     decoder = layers.LSTM(6, return_sequences=True, return_state=True, implementation=1)
     cells = [layers.LSTMCell(3), layers.GRUCell(4), layers.SimpleRNNCell(2)]
@@ -46,14 +58,14 @@ def states_3(x):
     return layers.RNN(cells, return_state=True)(sequence), state
 
 
-def tokens_2(x):
+def tokens(x):
     tokens = layers.Lambda(lambda x: tf.cast(x[..., 0] > 0, "int32") * 3)(x)
     x = layers.Embedding(4, 8, mask_zero=True)(tokens)
     x = layers.GRU(17, return_sequences=True, zero_output_for_mask=True)(x)
     return layers.Bidirectional(layers.GRU(5, reset_after=False))(x)
 
 
-def stateful_1(x):
+def stateful(x):
     return layers.LSTM(4, stateful=True, return_sequences=True)(x)
 
 

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "reading.h"
+#include "unchanging.h"
 
 namespace tfsmith {
 namespace {
@@ -62,6 +63,7 @@ void HandOver(tf::Graph* graph, const Reading& loop, tf::Node* fused, int* outpu
 tf::Status ReplaceLoop(tf::Graph* graph, Site* site, tf::Node* condition) {
   std::list<Reading> loops;
   if (!loops.emplace_back(site, std::vector<const tf::Edge*>(), Nodes()).Read(condition)) {
+    SettleUnchanging(graph, condition);
     return tf::OkStatus();
   }
   Nodes ends = loops.front().ends;

@@ -6,7 +6,7 @@
 
 namespace tfsmith {
 
-// Does nothing unless `condition` is the LoopCond of such a loop.
+// `condition` is a LoopCond. A loop of any other kind just gets cheaper steps.
 tf::Status ReplaceLoop(tf::Graph* graph, Site* site, tf::Node* condition);
 
 }  // namespace tfsmith

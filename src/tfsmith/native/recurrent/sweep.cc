@@ -230,9 +230,11 @@ void RunStack(const Processor& processor, const std::vector<Sweep>& sweeps,
               const std::function<bool()>& is_cancelled) {
   // Short blocks let the last layer start early, and long ones read fewer weights.
   constexpr int64_t kFewestSteps = 8, kAmpleBlocks = 12;
+  // Larger layers do better to share each product, and so keep half its weights in each cache.
+  constexpr int64_t kMostWork = 1 << 20;
   const auto is_fit = [&](const Sweep& sweep) {
     return sweep.members < 2 * kFewestMembers && sweep.steps == sweeps[0].steps &&
-           sweep.steps >= 3 * kFewestSteps;
+           sweep.steps >= 3 * kFewestSteps && sweep.cell->work <= kMostWork;
   };
   if (sweeps.size() < 2 || !std::all_of(sweeps.begin(), sweeps.end(), is_fit) ||
       ThreadsFor(processor, sweeps, 1 << 22) == 1) {
