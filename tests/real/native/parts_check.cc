@@ -74,6 +74,19 @@ void CheckCrowding() {
   assert(FirstRest(50, 100) == 100);
   const int by_half = FirstRest(4, 8), by_a_third = FirstRest(4, 12);
   assert(8 < by_half && by_half < by_a_third && by_a_third < 200);
+
+  Crowding crowding;
+  Clock::time_point now{std::chrono::hours(1)};
+  const auto rest_after = [&](int quiet) {
+    now += milliseconds(quiet);
+    crowding.NoteStall(now, milliseconds(20));
+    int rest = 0;
+    for (; crowding.IsCrowded(now); now += milliseconds(1)) ++rest;
+    return rest;
+  };
+  for (int expected : {60, 120, 240, 480, 960, 1920, 2000, 2000})
+    assert(rest_after(20) == expected);
+  assert(rest_after(1000) == 60);
 }
 
 constexpr size_t kBlock = 64 << 10;

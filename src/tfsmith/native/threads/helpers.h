@@ -11,10 +11,11 @@
 namespace tfsmith {
 
 // Beside a busy process, a helper loses its core in the middle of a task, and the loop's owner
-// stands idle. If that takes over a quarter of the time, one thread does better for a while.
+// stands idle. If that takes over a quarter of the time, one thread does better for a while. The
+// while doubles if the trouble returns at once, so a single hiccup costs little.
 class Crowding {
  public:
-  static constexpr std::chrono::milliseconds kTolerated{10}, kRest{250};
+  static constexpr std::chrono::milliseconds kTolerated{10}, kRest{60}, kLongestRest{2000};
 
   bool IsCrowded(Clock::time_point now) const { return now < rest_until_.load(); }
 
@@ -22,11 +23,15 @@ class Crowding {
     const Clock::time_point forgiven = std::max(forgiven_at_.load(), now - stall) + 4 * stall;
     const bool is_too_much = forgiven - now > 4 * kTolerated;
     forgiven_at_ = is_too_much ? now : forgiven;
-    if (is_too_much) rest_until_ = now + kRest;
+    if (!is_too_much) return;
+    const bool is_back = now - rest_until_.load() < 4 * kRest;
+    rest_ = is_back ? std::min<Clock::duration>(2 * rest_.load(), kLongestRest) : kRest;
+    rest_until_ = now + rest_.load();
   }
 
  private:
   std::atomic<Clock::time_point> forgiven_at_{}, rest_until_{};
+  std::atomic<Clock::duration> rest_{kRest};
 };
 
 // Each call to the pool wakes a sleeping thread, which takes a core from one that has work. So a
