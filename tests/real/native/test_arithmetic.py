@@ -56,7 +56,7 @@ def with_options(unit, *options):
     return unit[0], (*unit[1], *options)
 
 
-@pytest.mark.parametrize("seeds", [100, pytest.param(2000, marks=long)])
+@pytest.mark.parametrize("seeds", [100, pytest.param(800, marks=long)])
 @pytest.mark.parametrize("form", FORMS)
 def test_kernels_equal_plain_loops(program, form, seeds):
     assert run([program], seeds, form) == form

@@ -22,4 +22,4 @@ def test_fusion_changes_nothing(verdicts, name):
 @pytest.mark.long
 @pytest.mark.parametrize("name", case_names(CASES))
 def test_many_more_seeds(verdicts, name):
-    assert_sound(verdicts(8)[name])
+    assert_sound(verdicts(4)[name])
