@@ -1,20 +1,31 @@
 """A lean wheel beside the official one: size, importing, and a training step of two models.
 
-Usage: lean.py BUNDLE, where BUNDLE is from `tfsmith build --lean`. Each time is the median of
-several, with the two wheels taking turns.
+    python benchmarks/lean.py BUNDLE            # from `tfsmith build --lean --cpu native`
+    python benchmarks/lean.py --build FOLDER    # also times builds, in an empty cache there
+
+Run it on a quiet machine. Each of the wheel's times is the median of several, with the two wheels
+taking turns.
 """
 
+import argparse
 import json
+import os
+import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from tfsmith.base import process
+from tfsmith.base.progress import duration
+from tfsmith.base.text import human_size
 from tfsmith.bundle.manifest import read_manifest
 from tfsmith.models.official import releases
 from tfsmith.provision.context import Context
 from tfsmith.provision.python import uv
+from tfsmith.provision.sources import source
 
 IMPORTING = """
 import resource, time
@@ -70,7 +81,35 @@ def medians(pythons: list[Path], script: str, rounds: int) -> list[list[float]]:
     return [list(map(statistics.median, zip(*own, strict=True))) for own in zip(*runs, strict=True)]
 
 
-def main(bundle: Path) -> None:
+def timed_build(folder: Path, name: str, *options: str) -> str:
+    command = [sys.executable, "-m", "tfsmith", "build", "--lean", "--cpu=native", *options]
+    variables = os.environ | {"TFSMITH_CACHE": str(folder / "cache")}
+    started = time.monotonic()
+    subprocess.run([*command, "--out", folder / name], env=variables, stdout=sys.stderr, check=True)
+    return duration(time.monotonic() - started)
+
+
+def time_builds(folder: Path) -> Path:
+    """Returns the first bundle. The edit is to a file in the slowest batch, and changes code."""
+    folder.mkdir(parents=True)
+    rows = {"Build from an empty cache": timed_build(folder, "first")}
+    kibibytes = int(subprocess.check_output(["du", "-sk", folder]).split()[0])
+    largest = (read_manifest(folder / "first").compiling or {})["largest_process"]
+    rows["Disk; largest compiler process"] = (
+        f"{human_size(kibibytes * 1024)}; {human_size(largest)}"
+    )
+    rows["Another Python version"] = timed_build(folder, "python", "--python=3.10")
+    pinned = source(Context.create(cache_root=folder / "cache"), "tensorflow-whole")
+    checkout = shutil.copytree(pinned, folder / "checkout")
+    with (checkout / "tensorflow/core/kernels/matmul_op_real.cc").open("a") as kernel:
+        kernel.write("int edited_for_the_benchmark;\n")
+    rows["One edited kernel file"] = timed_build(folder, "edited", f"--source={checkout}")
+    print(f"| | Lean, on {os.cpu_count()} cores |\n|---|--:|")
+    print(*(f"| {row} | {value} |" for row, value in rows.items()), "", sep="\n")
+    return folder / "first"
+
+
+def compare(bundle: Path) -> None:
     context, manifest = Context.create(), read_manifest(bundle)
     official = releases().runtime.interpreter(context)
     with tempfile.TemporaryDirectory(dir=context.cache.folder("scratch")) as scratch:
@@ -89,4 +128,8 @@ def main(bundle: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--build", action="store_true")
+    given = parser.parse_args()
+    compare(time_builds(given.folder.absolute()) if given.build else given.folder)

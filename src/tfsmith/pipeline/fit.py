@@ -37,6 +37,8 @@ def _unblocked_plan(context: Context, spec: Spec, facts: Facts) -> Plan:
         raise _with_fit(context, error) from None
     if plan.route == "trimmed":
         check_request(spec)
+    elif plan.route == "lean":  # It has ops that a trimmed build leaves out.
+        check_request(spec.with_changes(ops=()))
     if plan.blockers:
         raise UsageError(
             "; ".join(blocker.problem for blocker in plan.blockers),

@@ -3,11 +3,11 @@
 from packaging.version import Version
 
 from tfsmith.base.versions import agree, nearest
+from tfsmith.planning.ops import refuse_unknown_ops
 from tfsmith.planning.plan import Blocker, Origin, Plan, Step
 from tfsmith.planning.reading import Unreadable
 from tfsmith.planning.request import (
     CUDA_FIELDS,
-    MODEL_FIELDS,
     Refusal,
     Request,
     choose_limits,
@@ -17,7 +17,7 @@ from tfsmith.planning.request import (
     wants_cuda,
     without,
 )
-from tfsmith.planning.trimmed import BAZEL, JAVA
+from tfsmith.planning.trimmed import ABOUT_A_MODEL, BAZEL, JAVA
 from tfsmith.releases import find_release, parse_version
 from tfsmith.releases.engine.lean import lean_releases
 from tfsmith.releases.toolchains import CLANG, SYSROOTS
@@ -25,6 +25,7 @@ from tfsmith.spec import Spec
 
 MEMORY_PER_JOB = 2_000_000_000
 
+_CHOSEN = "only the kernels of --model and --ops are kept, and those that loading a model needs"
 _LEFT_OUT = "jit_compile=True, LiteRT, DTensor, TensorRT, TPUs and the profiler are left out"
 
 
@@ -33,6 +34,7 @@ def plan_lean(request: Request) -> Plan:
     _refuse_what_it_cannot_make(request)
     release, release_reason = _choose_release(request)
     require_paths(request)
+    refuse_unknown_ops(spec, release)
     limits, jobs_reason = choose_limits(request, MEMORY_PER_JOB)
     tools = {"bazel": BAZEL, "compiler": f"clang {CLANG}"}
     reasons = {
@@ -59,13 +61,14 @@ def plan_lean(request: Request) -> Plan:
         jobs=limits.jobs,
         steps=_steps(request, limits.jobs),
         reasons=reasons,
-        notes=(_LEFT_OUT,),
+        notes=(_LEFT_OUT, _CHOSEN) if spec.models or spec.ops else (_LEFT_OUT,),
         warnings=(
             *unused(spec, "the lean route brings its own tools", "compiler", "bazel"),
             *unused(spec, "it is for --want python", "package"),
             *unused(spec, "a lean build never has XLA", "no_xla"),
             *(() if "wheel" in want else unused(spec, "no wheel is wanted", "python")),
-            *(["a lean build for Arm has not been run"] * (request.target.arch == "aarch64")),
+            *(() if spec.models else unused(spec, "no model was given", *ABOUT_A_MODEL)),
+            *(["a whole lean build for Arm has not been run"] * (request.target.arch == "aarch64")),
         ),
         blockers=_blockers(request),
     )
@@ -75,14 +78,12 @@ def _refuse_what_it_cannot_make(request: Request) -> None:
     """Every fault at once, so that the commands offered are not refused in their turn."""
     spec, target = request.spec, request.target
     lacks, lean = [], spec
-    if trimming := spec.given_options(*MODEL_FIELDS, "fully_static"):
-        lacks += [
-            f"{option} (it holds every kernel, and links with glibc)" for option in trimming[:1]
-        ]
-        lean = without(lean, *MODEL_FIELDS, "fully_static")
-    if packed := [each for each in spec.want if each in ("python", "savedmodel")]:
-        lacks.append(f"--want {packed[0]} (that packs a model for a trimmed runtime)")
-        lean = lean.with_changes(want=tuple(each for each in spec.want if each not in packed))
+    if trimming := spec.given_options("fully_static", "embed"):
+        lacks.append(f"{trimming[0]} (that is for a trimmed build's program)")
+        lean = without(lean, "fully_static", "embed")
+    if others := [each for each in spec.want if each in ("python", "savedmodel")]:
+        lacks.append(f"--want {others[0]} (that is for a trimmed build's models)")
+        lean = lean.with_changes(want=tuple(each for each in spec.want if each not in others))
     if spec.origin == "wheel":
         lacks.append("--from wheel")
         lean = without(lean, "origin")
@@ -98,9 +99,6 @@ def _refuse_what_it_cannot_make(request: Request) -> None:
     if spec.patches:
         lacks.append("--patch (give a patched checkout with --source)")
         lean = without(lean, "patches")
-    if target.arch != request.host.arch:
-        lacks.append(f"{target.arch} on this {request.host.arch} machine (build it on one such)")
-        lean = without(lean, "target", "cpu")
     if lacks:
         raise Refusal(f"a lean build cannot have {listed(lacks)}", lean, without(spec, "lean"))
 
@@ -137,7 +135,8 @@ def _choose_python(spec: Spec, version: str) -> tuple[str, str]:
 
 
 def _steps(request: Request, jobs: int) -> tuple[Step, ...]:
-    proofs = ["train with the wheel, and compare with official TensorFlow"] * (
+    use = "run the kept kernels" if request.spec.models or request.spec.ops else "train"
+    proofs = [f"{use} with the wheel, and compare with official TensorFlow"] * (
         "wheel" in request.want
     )
     proofs += ["run a program linked to each library"] * (request.want != ("wheel",))

@@ -89,13 +89,13 @@ def plan_trimmed(request: Request) -> Plan:
             *unused(spec, "the trimmed route brings its own tools", "python", "compiler", "bazel"),
             *unused(spec, "a trimmed runtime never has XLA", "no_xla"),
             *(() if "python" in want else unused(spec, "it is for --want python", "package")),
-            *(() if spec.models else unused(spec, "no model was given", *_ABOUT_A_MODEL)),
+            *(() if spec.models else unused(spec, "no model was given", *ABOUT_A_MODEL)),
         ),
         blockers=_blockers(request),
     )
 
 
-_ABOUT_A_MODEL = ("signature", "inputs", "outputs", "samples", "allow_model_code")
+ABOUT_A_MODEL = ("signature", "inputs", "outputs", "samples", "allow_model_code")
 
 
 def _refuse_what_it_cannot_make(request: Request) -> None:

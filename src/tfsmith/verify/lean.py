@@ -7,13 +7,21 @@ from pathlib import Path
 import numpy as np
 
 from tfsmith.base import process
-from tfsmith.bundle.manifest import Check
+from tfsmith.bundle.manifest import Check, Manifest
 from tfsmith.models.compare import compare
+from tfsmith.models.names import output_file
 from tfsmith.models.official import releases
 from tfsmith.provision.context import Context
+from tfsmith.verify.models import check_models
 
 TRIAL = Path(__file__).with_name("lean_trial.py")
 
+_RUNNER = Path(__file__).with_name("lean_run.py")
+_LACKING = """
+import sys
+from tensorflow.python.framework.kernels import get_registered_kernels_for_op as kernels
+print(*(op for op in sys.argv[1:] if not kernels(op).kernel))
+"""
 _NAME = "training"
 # Sixteen steps of training add up the rounding of two different matrix libraries.
 _TOLERANCE = 1e-3
@@ -30,6 +38,26 @@ def check_training(context: Context, python: Path) -> Check:
     ).stdout
     expected = releases().runtime.run(context, TRIAL)
     return judge(results_in(printed), results_in(expected))
+
+
+def check_chosen(python: Path, bundle: Path, manifest: Manifest) -> list[Check]:
+    """A wheel of chosen kernels has each of them, and runs its models as the official one does."""
+    ops = manifest.ops or []
+    if lacking := process.run([python, "-I", "-c", _LACKING, *ops]).stdout.split():
+        return [Check(name="kernels", result="failed", detail=f"none for {', '.join(lacking)}")]
+    models = {
+        Path(model.file).name: {
+            "inputs": {each.name: each.tensor for each in model.inputs},
+            "outputs": {output_file(each.name): each.tensor for each in model.outputs},
+            "init": model.init,
+        }
+        for model in manifest.models
+    }
+    runner = [str(python), "-I", str(_RUNNER), json.dumps(models)]
+    return [
+        Check(name="kernels", result="passed", detail=f"each of {len(ops)} ops has one"),
+        *check_models(bundle, manifest, runner, lambda model: [model.file]),
+    ]
 
 
 def results_in(printed: str) -> Results:

@@ -69,7 +69,7 @@ def _jobs(context: Context, bundle: Path, manifest: Manifest) -> dict[str, Job]:
         from tfsmith.verify.macho import check_dylibs
 
         jobs["dylibs"] = partial(check_dylibs, bundle, manifest)
-    if manifest.models:
+    if manifest.models and manifest.route != "lean":  # That has no tf-run, and its wheel runs them.
         jobs["models"] = lambda: check_models(bundle, manifest, bench.launcher())
     if "savedmodel" in manifest.want:
         jobs["savedmodel"] = partial(check_saved_models, bench, bundle, manifest)

@@ -13,7 +13,7 @@ from tfsmith.environments.recipe import make_recipe
 from tfsmith.environments.source import find_source
 from tfsmith.provision.conda import NoSuchPackage
 from tfsmith.provision.context import Context
-from tfsmith.verify.lean import check_training
+from tfsmith.verify.lean import check_chosen, check_training
 from tfsmith.verify.native import why_not_here
 
 
@@ -51,7 +51,7 @@ def _try_out(context: Context, wheel: Path, manifest: Manifest) -> tuple[Check, 
         environment = create_environment(context, make_recipe(source), Path(folder, "environment"))
         if manifest.route != "lean":
             return environment.record.checks
-        return (
-            *environment.record.checks,
-            check_training(context, environment.prefix / "bin/python"),
-        )
+        python = environment.prefix / "bin/python"
+        if manifest.ops:
+            return (*environment.record.checks, *check_chosen(python, wheel.parents[1], manifest))
+        return (*environment.record.checks, check_training(context, python))

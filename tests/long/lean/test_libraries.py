@@ -52,6 +52,24 @@ public class HelloTF {
 }
 """
 
+GENERATED_OPS = """
+import org.tensorflow.*;
+import org.tensorflow.op.Scope;
+import org.tensorflow.op.core.*;
+
+public class Generated {
+  public static void main(String[] arguments) {
+    try (Graph graph = new Graph(); Session session = new Session(graph)) {
+      Scope scope = new Scope(graph);
+      Operand<Integer> shape = Constant.create(scope, new int[] {2, 3});
+      Operand<Integer> size = Size.create(scope, Zeros.create(scope, shape, Float.class));
+      Operand<Integer> twice = org.tensorflow.op.math.Add.create(scope, size, size);
+      System.out.println(session.runner().fetch(twice).run().get(0).intValue());
+    }
+  }
+}
+"""
+
 
 @pytest.fixture(scope="module")
 def libraries(folder):
@@ -76,8 +94,13 @@ def test_upstreams_go_tests_pass(context, libraries):
     assert "ok" in go(context, "test", ".", "./op", cwd=libraries / "go/tensorflow/go")
 
 
-def test_java_says_hello(context, libraries, tmp_path):
-    (tmp_path / "HelloTF.java").write_text(HELLO_TF)
+@pytest.mark.parametrize(
+    ("program", "printed"),
+    [(HELLO_TF, "Hello 2.14.1\n"), (GENERATED_OPS, "12\n")],
+    ids=["hello", "generated-ops"],
+)
+def test_java_runs(context, libraries, tmp_path, program, printed):
+    (tmp_path / "Main.java").write_text(program)
     java, folder = jdk(context, "11") / "bin/java", libraries / "java"
     options = [f"-Djava.library.path={folder}", "-cp", folder / "libtensorflow.jar"]
-    assert run(java, *options, tmp_path / "HelloTF.java") == "Hello 2.14.1\n"
+    assert run(java, *options, tmp_path / "Main.java") == printed

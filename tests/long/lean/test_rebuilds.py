@@ -28,11 +28,11 @@ def test_a_patch_reaches_cpp_and_python_in_a_wheel_for_another_python(context, b
     checkout = shutil.copytree(source(context, "tensorflow-whole"), folder / "checkout")
     replace_in(checkout / "tensorflow/core/kernels/argmax_op.cc", "is empty in", "PATCHED IN C++")
     replace_in(checkout / "tensorflow/python/ops/math_ops.py", "Computes the absolute", "Patched")
-    tfsmith(*PLAIN, "--python=3.9", "--source", checkout, "--out", folder / "patched")
+    tfsmith(*PLAIN, "--python=3.10", "--source", checkout, "--out", folder / "patched")
     assert set(results(folder / "patched").values()) == {"passed"}
     tfsmith("env", folder / "patched", "--out", folder / "patched-env")
     printed = run(folder / "patched-env/bin/python", "-c", ASK)
-    assert printed.startswith("3.9.")
+    assert printed.startswith("3.10.")
     assert "Patched value" in printed
     assert "PATCHED IN C++" in printed
 
@@ -40,3 +40,11 @@ def test_a_patch_reaches_cpp_and_python_in_a_wheel_for_another_python(context, b
 def test_kernels_for_this_machines_cpu_train_beside_the_baseline_ones(bundle, folder):
     tfsmith("build", "--lean", "--cpu=native", "--out", folder / "native")
     assert set(results(folder / "native").values()) == {"passed"}
+
+
+def test_a_patch_that_does_not_compile_is_reported_with_its_line(context, bundle, folder):
+    checkout = shutil.copytree(source(context, "tensorflow-whole"), folder / "broken")
+    replace_in(checkout / "tensorflow/core/kernels/cwise_ops_common.cc", "MatchSignature", "Typo")
+    said = tfsmith(*PLAIN, "--source", checkout, "--out", folder / "never", status=2).stderr
+    assert "cwise_ops_common.cc:24" in said
+    assert "no member named 'Typo'" in said

@@ -7,6 +7,8 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
+import pytest
 from support.bundles import results, run
 from support.cluster import JOBS, assert_trained_together, isolated_cluster
 from support.cluster import results as task_results
@@ -19,9 +21,6 @@ from tfsmith.targets.resolve import resolve_target
 SCRIPTS = Path(__file__).parents[2] / "support/lean"
 
 LACKING = {
-    "oneDNN's own": r"__?Mkl.*",
-    "from oneDNN alone": r"_?Quantized(Conv2D|DepthwiseConv2D|MatMulWith|\w+Pool|ConcatV2).*"
-    r"|_Fused.*|Requantiz\w+PerChannel|L2Loss",
     "XLA's": r"_?Xla.*",
     "LiteRT's and MLIR's": "AudioMicrofrontend|TfLiteSubgraphExecute|CustomAggregator",
     "SQLite": "CreateSummaryDbWriter|(Experimental)?SqlDataset",
@@ -61,7 +60,7 @@ def test_auditwheel_finds_it_manylinux2014(context, bundle):
     assert 'consistent with the following platform tag: "manylinux_2_17_x86_64"' in shown
 
 
-def test_each_op_that_lacks_a_kernel_has_a_reason(context, python, record_property):
+def test_each_op_that_lacks_a_kernel_has_a_reason(context, python):
     official = json.loads(releases().runtime.run(context, SCRIPTS / "kernels.py"))
     lean = json.loads(run(python, SCRIPTS / "kernels.py"))
     lacking = [op for op in official if not set(official[op]) <= set(lean.get(op, ()))]
@@ -72,8 +71,21 @@ def test_each_op_that_lacks_a_kernel_has_a_reason(context, python, record_proper
     summary = f"{len(official) - len(lacking)} of {len(official)} ops have all their kernels"
     print(summary, reasons)
     assert set(reasons) == set(LACKING)
-    if len(lacking) > 0.05 * len(official):
-        record_property("shortfall", summary)
+    assert len(lacking) <= 0.05 * len(official)
+
+
+@pytest.mark.parametrize("instructions", ["ALL", "AVX2", "SSE41"])
+def test_onednn_gives_what_official_tensorflow_gives(context, python, instructions):
+    """Our oneDNN has fewer implementations, and each level of processor falls back on others."""
+    switches = {"TF_ENABLE_ONEDNN_OPTS": 1, "ONEDNN_MAX_CPU_ISA": instructions}
+    official = releases().runtime.interpreter(context)
+    expected, actual = (
+        json.loads(run(each, SCRIPTS / "onednn.py", **switches)) for each in (official, python)
+    )
+    assert actual.keys() == expected.keys()
+    for name, values in expected.items():
+        tolerance = (0.03 if "bfloat16" in name else 1e-4) * np.abs(values).max()
+        np.testing.assert_allclose(actual[name], values, atol=tolerance, err_msg=name)
 
 
 def test_a_custom_op_compiles_with_the_machines_compiler_and_loads(python, tmp_path):

@@ -1,3 +1,4 @@
+import gc
 import struct
 from collections import Counter
 
@@ -26,7 +27,7 @@ def test_a_release_names_pinned_sources_known_profiles_and_each_file_once(versio
     )
     assert files.most_common(1)[0][1] == 1
     ours = {name for name in files if name.startswith("native/")}
-    assert ours == set(native.sources("lean/*.c", "lean/*.cc"))
+    assert set(native.sources("lean/*.c", "lean/*.cc")) <= ours <= set(native.sources("*/*.c*"))
     assert not any("tensorboard" in each for each in load_wheel(version).requires)
 
 
@@ -90,3 +91,9 @@ def test_a_file_that_the_official_wheel_lacks_is_shipped_only_if_a_patch_imports
     chosen = _python_files(load_wheel("2.14.1"), tmp_path / "tree", tmp_path / "site")
     left = {tmp_path / name for name in files} - set(chosen.values())
     assert left == {tmp_path / "site/tensorflow/a.py", tmp_path / "tree/tensorflow/switch.py"}
+
+
+def test_a_failed_import_leaves_the_collector_on_and_nothing_frozen():
+    with pytest.raises(ImportError, match="enabled: False"), _lean.importing():
+        raise ImportError(f"enabled: {gc.isenabled()}")
+    assert (gc.isenabled(), gc.get_freeze_count()) == (True, 0)

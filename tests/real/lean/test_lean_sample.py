@@ -54,16 +54,30 @@ def test_the_package_has_a_file_for_each_native_module_and_all_of_it_parses(
 
 
 @pytest.mark.parametrize(
-    ("part", "files"),
+    ("arch", "part", "files"),
     [
-        ("views", "view"),
-        ("kernels", "cwise_op_atan2 reverse_op"),
-        ("python", "python/util/tf_stack"),
-        ("grpc", "src/core/lib/iomgr/tcp_posix"),
+        ("x86_64", "views", "view"),
+        ("x86_64", "kernels", "cwise_op_atan2 reverse_op"),
+        ("x86_64", "python", "python/util/tf_stack"),
+        ("x86_64", "onednn-loops", "cpu/x64/gemm/gemm_info.cpp"),
+        ("aarch64", "grpc", "src/core/lib/iomgr/tcp_posix"),
+        *(
+            pytest.param("aarch64", *sample, marks=pytest.mark.long)
+            for sample in [
+                ("python", "python/util/tf_stack python/lib/core/ndarray_tensor"),
+                ("hot-kernels", "cwise_op_tanh fused_eigen_output_kernels"),
+                ("kernels", "meta_support quantization_utils"),
+                ("data-kernels", "tf_record_dataset_op"),
+                ("distribution", "core/distributed_runtime/rpc/grpc_server_lib"),
+                ("grpc-c", "third_party/upb/third_party/utf8_range/range2-neon.c"),
+                ("abseil-extras", "random/internal/randen_detect random/internal/randen_hwaes"),
+                ("snappy", "snappy"),
+            ]
+        ),
     ],
 )
-def test_a_sample_compiles(context, tree, tmp_path, part, files):
-    plan = make_plan(Spec(lean=True))
+def test_a_sample_compiles(context, tree, tmp_path, arch, part, files):
+    plan = make_plan(Spec(lean=True, target=f"linux-{arch}"))
     workspace = Workspace(tmp_path, tree, RELEASE, clang_toolchain(context, plan.target))
     workspace.create(BUILD_FILES, header_links(context, plan))
     # One file does not repay a precompiled header.
@@ -75,4 +89,5 @@ def test_a_sample_compiles(context, tree, tmp_path, part, files):
     (built,) = compiles.objects(part, sample)
     (tmp_path / "objects").mkdir()
     process.run([each.replace(BIN, ".") for each in built.action.argv], cwd=tmp_path)
-    assert (tmp_path / built.action.outs[0]).read_bytes().startswith(b"\x7fELF")
+    header = (tmp_path / built.action.outs[0]).read_bytes()[:20]
+    assert (header[:4], header[18]) == (b"\x7fELF", {"x86_64": 62, "aarch64": 183}[arch])

@@ -1,5 +1,8 @@
 """What a lean wheel promises beyond training. Run it with that wheel's Python."""
 
+import gc
+import os
+import signal
 import tempfile
 import unittest
 
@@ -88,6 +91,18 @@ class Kept(unittest.TestCase):
         from tensorflow.python.framework import test_util
 
         self.assertFalse(test_util.is_xla_enabled())
+
+    def test_the_collector_is_on_again_after_the_import(self):
+        self.assertEqual((gc.isenabled(), gc.get_freeze_count()), (True, 0))
+
+    def test_a_forked_child_has_threads_of_its_own(self):
+        ones = tf.ones([600, 600])
+        total = tf.function(lambda: tf.reduce_sum(ones @ ones) / 600**3)
+        self.assertAlmostEqual(float(total()), 1, 3)
+        if not (child := os.fork()):
+            signal.alarm(300)  # With upstream's pools, it would wait for ever.
+            os._exit(round(7 * float(total())))
+        self.assertEqual(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), 7)
 
     def test_other_encodings(self):
         text = tf.strings.unicode_transcode("東京".encode("shift_jis"), "Shift_JIS", "UTF-8")

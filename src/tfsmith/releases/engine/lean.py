@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from tfsmith.base import datafiles
 from tfsmith.base.datafiles import Record
-from tfsmith.releases.engine import Edit, Sources
+from tfsmith.releases.engine import Edit, Sources, load_release
 
 _RELEASES = Path(__file__).with_suffix("")
 
@@ -33,6 +33,8 @@ class Batch(Record):
     """Below the part's root, with spaces between. A name with no ending of its own gets `.cc`."""
     rename: str = ""
     """File-local names that several of the files define, and that each gets a copy of."""
+    onednn: bool = False
+    """Some of the files have code for oneDNN, which its flags switch on."""
 
 
 class Part(Record):
@@ -42,9 +44,15 @@ class Part(Record):
     flags: tuple[str, ...] = ()
     lazy: bool = False
     """Linked only if something refers to it, as an archive's member is."""
-    only: Literal["wheel", "libraries", "generator", "java"] | None = None
+    only: Literal["wheel", "libraries", "generator", "java", "java-generator"] | None = None
     reads: tuple[str, ...] = ()
     """Files of the workspace that no `#include` names."""
+    onednn: bool = False
+    """Built only where oneDNN is, and with its flags."""
+    kernels: bool = False
+    """`--model` and `--ops` choose among its files."""
+    selective: bool = False
+    """Built only with those options."""
 
     def goes_into(self, product: str) -> bool:
         return self.only in (None, product) or (self.only, product) == ("libraries", "java")
@@ -56,7 +64,14 @@ class Part(Record):
         )
 
 
+class OneDnn(Record):
+    arch: str
+    """The one that has it."""
+    flags: tuple[str, ...]
+
+
 class Parts(Record):
+    onednn: OneDnn
     profiles: dict[str, Profile]
     parts: dict[str, Part]
     """In the order of linking, which decides whose copy of an inline function is kept."""
@@ -97,12 +112,19 @@ class Lean(Sources):
     """C functions that need the generated C++ classes. Python calls none, so the wheel has none."""
     cc_ops: dict[str, tuple[str, ...]]
     """Each generated header, with the files that declare its ops."""
+    always: tuple[str, ...]
+    built_in: tuple[str, ...]
+    fused: dict[str, str]
     icu_data: str
+    trimmed_edits: tuple[str, ...]
+    """Files that get the trimmed route's edits too."""
 
 
 @cache
 def load_lean(version: str) -> Lean:
-    return datafiles.load(Lean, _RELEASES / f"{version}.toml")
+    lean = datafiles.load(Lean, _RELEASES / f"{version}.toml")
+    shared = [edit for edit in load_release(version).edits if edit.file in lean.trimmed_edits]
+    return lean.model_copy(update={"edits": (*lean.edits, *shared)})
 
 
 @cache

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from tfsmith.base.digests import cache_key
 from tfsmith.provision.toolchain import Toolchain
-from tfsmith.releases.engine.lean import Lean, Part, Parts, Profile
+from tfsmith.releases.engine.lean import Batch, Lean, Part, Parts, Profile
 from tfsmith.routes.engine import flags
 from tfsmith.routes.engine.actions import BIN, Action, Files
 from tfsmith.routes.engine.includes import Includes, Reach
-from tfsmith.routes.engine.units import unit_text
+from tfsmith.routes.engine.selection import Choice
+from tfsmith.routes.engine.units import Selection, unit_text
 from tfsmith.routes.engine.workspace import GENERATED, Workspace
 
 # Symbols are visible, because custom ops link to them. A version script then picks the public ones.
@@ -31,18 +32,35 @@ class Object:
 
 
 class Compiles:
-    def __init__(self, workspace: Workspace, release: Lean, parts: Parts) -> None:
+    def __init__(
+        self, workspace: Workspace, release: Lean, parts: Parts, choice: Choice | None = None
+    ) -> None:
+        """With a `choice`, only its kernels are compiled, each file by itself."""
+        self._choice = choice
         self._workspace = workspace
         self._toolchain: Toolchain = workspace.toolchain
         self._release = release
         self._profiles = parts.profiles
+        has_onednn = self._toolchain.target.arch == parts.onednn.arch
+        self._onednn_flags = parts.onednn.flags * has_onednn
         self._includes = Includes(workspace.root, release)
         self._precompiled: dict[str, tuple[Action, Reach]] = {}
 
     def objects(self, name: str, part: Part) -> list[Object]:
+        choice = self._choice
+        if part.onednn and (choice or not self._onednn_flags):
+            return []
+        if part.selective and not choice:
+            return []
+        if not (part.kernels and choice):
+            return [self._object(name, part, batch) for batch in part.batches]
+        singles = (Batch(files=file) for batch in part.batches for file in batch.files.split())
         return [
-            self._object(name, part, part.paths(batch), batch.rename.split())
-            for batch in part.batches
+            self._object(
+                name, part, each, Selection(tuple(sorted(kept)), choice.types, choice.selector)
+            )
+            for each in singles
+            if (kept := choice.registrations.get(*part.paths(each))) is not None
         ]
 
     def precompiled_headers(self) -> list[Action]:
@@ -58,13 +76,15 @@ class Compiles:
         ]
         return [*groups, *(Files(f"{name}-headers", [f"{name}/**"]) for name in ("python", "jni"))]
 
-    def _object(self, label: str, part: Part, files: tuple[str, ...], rename: list[str]) -> Object:
-        profile = self._profiles[part.profile]
-        text = unit_text(files, rename)
+    def _object(
+        self, label: str, part: Part, batch: Batch, selection: Selection | None = None
+    ) -> Object:
+        profile, files = self._profiles[part.profile], part.paths(batch)
+        text = unit_text(files, batch.rename.split(), selection)
         name = f"{Path(files[0]).stem}-{cache_key(text, part.profile)[:8]}"
         source = f"units/{name}.cc"
         self._workspace.write(source, text)
-        reach = self._includes.reach(files)
+        reach = self._includes.reach([*files, selection.selector] if selection else files)
         ours = files[0].startswith("native/")
         argv = [*self._compiler(profile, reach, ours=ours), *part.flags]
         inputs = {source, *files, *part.reads, *reach.files}
@@ -73,6 +93,9 @@ class Compiles:
             reach = Reach(reach.files, reach.libraries | covered.libraries)
             argv = [*self._compiler(profile, reach), *part.flags, "-include-pch", header.output]
             inputs |= {header.label, *covered.files}
+        if self._onednn_flags and (part.onednn or batch.onednn):
+            argv += self._onednn_flags
+            reach = Reach(reach.files, reach.libraries | {"onednn"})
         outs = [f"objects/{name}.o", f"objects/{name}.csv"]
         argv += ["-c", source, "-o", f"{BIN}/{outs[0]}", f"-fproc-stat-report={BIN}/{outs[1]}"]
         sources = self._inputs(profile, inputs, reach)

@@ -49,10 +49,18 @@ class Links:
         exports = (*self._release.c_exports, *self._release.cxx_exports)
         return self._shared("cc_exports.so", "libraries", exports)
 
+    def generator_probe(self) -> Action:
+        """Lists what the libraries lack, but for the classes that are yet to be generated."""
+        exports = (*self._release.c_exports, *self._release.cxx_exports)
+        return self._shared(
+            "probe.so", "generator", exports, self._release.need_cc_ops, "-Wl,-Bsymbolic"
+        )
+
     def cc_ops_generator(self) -> Action:
-        # The C API refers to the code that this program is about to write.
-        options = ["-Wl,--gc-sections", "-Wl,--unresolved-symbols=ignore-all", *_SYSTEM]
-        return self._link("cc_ops_generator", "generator", options)
+        return self._generator("cc_ops_generator", "generator")
+
+    def java_ops_generator(self) -> Action:
+        return self._generator("java_ops_generator", "java-generator")
 
     def c_archive(self, exports: Sequence[str]) -> Action:
         """One object, which keeps every registration without --whole-archive."""
@@ -63,6 +71,11 @@ class Links:
 
     def cc_archive(self, exports: Sequence[str]) -> Action:
         return self._archive("libtensorflow_cc.a", self._merged("tensorflow_cc.o", exports))
+
+    def _generator(self, name: str, product: str) -> Action:
+        # The C API refers to the classes that the first of these programs writes.
+        options = ["-Wl,--gc-sections", "-Wl,--unresolved-symbols=ignore-all", *_SYSTEM]
+        return self._link(name, product, options)
 
     def _apart(self, objects: Sequence[Action]) -> Action:
         """The objects for the CPU level as one, whose Eigen code no other object can share."""

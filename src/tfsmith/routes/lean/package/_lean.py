@@ -1,7 +1,9 @@
 # mypy: ignore-errors
 """What tfsmith adds to a lean `tensorflow` package. It runs on Python 3.9 and later."""
 
+import contextlib
 import functools
+import gc
 import importlib.machinery
 import importlib.util
 import sys
@@ -35,6 +37,22 @@ def absent(feature):
         return type(name, (), {"__new__": lambda *_, **__: refuse(feature)})
 
     return attribute
+
+
+@contextlib.contextmanager
+def importing():
+    """The import makes half a million lasting objects, and collecting among them finds little."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():
+            # This moves them to the oldest generation, without a look at each.
+            gc.freeze()
+            gc.unfreeze()
+        if was_enabled:
+            gc.enable()
 
 
 def load(module, library, entry, cpu):
