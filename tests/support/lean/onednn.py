@@ -21,7 +21,7 @@ LAYERS = {
     "one row": (tf.matmul, (1, 70), (70, 50)),
     "batches": (lambda x, y: tf.einsum("bij,bkj->bik", x, y) @ y, (3, 8, 9), (3, 7, 9)),
     "pools": (lambda x: nn.max_pool(x, 3, 2, "SAME") + nn.avg_pool(x, 3, 2, "SAME"), IMAGES),
-    "softmax and swish": (lambda x: nn.softmax(x * tf.sigmoid(x)), (5, 37)),
+    "softmax and swish": (lambda x: 40 * nn.softmax(x * tf.sigmoid(x)), (5, 37)),
     "batch norm": (
         lambda x: tf.compat.v1.nn.fused_batch_norm(x, [2.0] * 20, [1.0] * 20)[0],
         IMAGES,
@@ -39,7 +39,7 @@ def with_gradients(layer, inputs):
 
 def quantised(images, filters):
     x = tf.quantization.quantize(tf.abs(images), 0, 4, tf.quint8, "SCALED")
-    w = tf.quantization.quantize(filters, -4, 4, tf.qint8, "SCALED")
+    w = tf.constant(filters, tf.qint8), -4.0, 4.0
     ranges = {"min_input": x[1], "max_input": x[2]}
     window = {"strides": [1] * 4, "padding": "SAME"}
     conv = raw.QuantizedConv2D(
@@ -58,7 +58,8 @@ results = {
     for name, (layer, *shapes) in LAYERS.items()
     for dtype in ("float32", "bfloat16")
 }
-results["int8"] = tf.function(quantised)(normal(IMAGES), normal((3, 3, 20, 16)))
+filters = RANDOM.integers(-60, 60, (3, 3, 20, 16), np.int8)
+results["int8"] = tf.function(lambda images: quantised(images, filters))(normal(IMAGES))
 print(
     json.dumps(
         {
