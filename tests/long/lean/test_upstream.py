@@ -31,7 +31,7 @@ def drawn(root):
 def outcomes(python, root, files):
     """A case is reported as crashed before it starts, so its last line counts."""
     command = [*ISOLATED, python, "-I", "-B", RUNNER, CASES_PER_FILE, *files]
-    variables = process.child_environment({"TF_ENABLE_ONEDNN_OPTS": "0"})
+    variables = process.child_environment()
     printed = subprocess.check_output(
         command, cwd=root, env=variables, stderr=subprocess.DEVNULL, start_new_session=True
     )
@@ -57,5 +57,5 @@ def test_what_passes_with_the_official_wheel_passes_here(context, python):
             if kind is failed:
                 print(file, case, here, text[-300:], sep="\n  ")
     print(f"passed: {dict(passed)}\nneed XLA: {dict(needs_xla)}\nfailed: {dict(failed)}")
-    assert passed.total() >= 500
+    assert passed.total() >= 200 * int(CASES_PER_FILE)
     assert passed.total() >= 0.98 * (passed.total() + failed.total())
