@@ -123,7 +123,7 @@ struct Step {
 };
 
 // A rectangle of floats. If `is_spread`, each row has one value, which stands for every column.
-struct View {
+struct Strip {
   const float* data;
   int64_t stride;
   bool is_spread;
@@ -153,7 +153,7 @@ struct Form {
   // False if a sum is not finite.
   bool (*winograd_out)(const Square&);
   // `out` may be the very place of `a` or `b`.
-  void (*step)(const Step&, View a, View b, const Rectangle& out);
+  void (*step)(const Step&, Strip a, Strip b, const Rectangle& out);
 };
 
 // The best form that this CPU runs, or the one that `name` gives. Null if that cannot run here.

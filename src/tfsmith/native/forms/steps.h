@@ -1,7 +1,7 @@
 // One step of an element-wise program, over a rectangle. See loops.h.
 
 template <class Operation>
-__attribute__((noinline)) void Map(View a, View b, const Rectangle out, Operation operation) {
+__attribute__((noinline)) void Map(Strip a, Strip b, const Rectangle out, Operation operation) {
   alignas(Vector) float spread[2][kWideLanes];
   // An offset into a spread row always comes to 0.
   const int64_t a_mask = a.is_spread ? 0 : -1, b_mask = b.is_spread ? 0 : -1;
@@ -48,7 +48,7 @@ float SumOfRow(const float* row, int64_t columns) {
   return SumOfLanes(sums[0] + sums[1] + (sums[2] + sums[3]));
 }
 
-void SumRows(View a, const Rectangle& out, float divisor) {
+void SumRows(Strip a, const Rectangle& out, float divisor) {
   for (int64_t row = 0; row < out.rows; ++row) {
     out.data[row * out.stride] = SumOfRow(a.data + row * a.stride, out.columns) / divisor;
   }
@@ -67,10 +67,10 @@ float LargestOfRow(const float* row, int64_t columns) {
 }
 
 // Each stage takes several rows, so that one row's latency hides behind another's.
-void Softmax(View a, Rectangle out) {
+void Softmax(Strip a, Rectangle out) {
   constexpr int64_t kRows = 16;
   float scalars[kRows];
-  const View each_row{scalars, 1, true};
+  const Strip each_row{scalars, 1, true};
   for (int64_t left = out.rows; left > 0; left -= kRows) {
     out.rows = left < kRows ? left : kRows;
     for (int64_t r = 0; r < out.rows; ++r) {
@@ -86,7 +86,7 @@ void Softmax(View a, Rectangle out) {
   }
 }
 
-void RunStep(const Step& step, View a, View b, const Rectangle& out) {
+void RunStep(const Step& step, Strip a, Strip b, const Rectangle& out) {
   const Affine before = step.before, after = step.after;
   const Clamp clamp = step.clamp;
   const float constant = step.constant;

@@ -183,12 +183,12 @@ void Evaluation::Run(Range rows, Range columns, float* out, int64_t out_stride) 
 void Evaluation::RunStrip(int64_t row, int64_t column, const Rectangle& out, float* scratch,
                           int64_t scratch_stride) const {
   static constexpr float kOne = 1;
-  View views[Program::kMostValues];
+  Strip views[Program::kMostValues];
   int64_t widths[Program::kMostValues];
   for (const Slot& slot : slots_) {
     const bool is_spread = slot.width == 1;
     const int64_t width = widths[slot.value] = takes_rows_ || is_spread ? slot.width : out.columns;
-    View& view = views[slot.value];
+    Strip& view = views[slot.value];
     if (slot.step) {
       const Step& step = *slot.step;
       Rectangle to{scratch, is_spread ? 1 : scratch_stride, out.rows,
@@ -198,8 +198,8 @@ void Evaluation::RunStrip(int64_t row, int64_t column, const Rectangle& out, flo
       } else {
         scratch += out.rows * scratch_stride;
       }
-      form_->step(step, views[step.a], step.b == Step::kNone ? View{&kOne, 0, true} : views[step.b],
-                  to);
+      form_->step(step, views[step.a],
+                  step.b == Step::kNone ? Strip{&kOne, 0, true} : views[step.b], to);
       view = {to.data, to.stride, is_spread};
     } else if (slot.data) {
       int64_t offset = is_spread ? 0 : column;

@@ -32,7 +32,7 @@ int64_t ThreadsFor(const Processor& processor, const std::vector<Sweep>& sweeps,
   return std::clamp<double>(work / least, 1, processor.workers.threads());
 }
 
-void CopyRow(View from, int64_t row, int64_t width, float* to) {
+void CopyRow(Strip from, int64_t row, int64_t width, float* to) {
   const float* start = from.data + row * from.stride;
   if (from.is_spread) {
     std::fill_n(to, width, *start);
@@ -99,7 +99,7 @@ class alignas(Arena::kAlignment) Stepper {
     return DivideUp((term.is_hoisted ? block_steps_ : 1) * rows_ * term.width, kLine) * kLine;
   }
 
-  View ViewOf(int index) const {
+  Strip ViewOf(int index) const {
     static constexpr float kOne = 1;
     if (index == Term::kNone) return {&kOne, 0, true};
     const Term* terms = cell_.terms.data();
@@ -131,7 +131,7 @@ class alignas(Arena::kAlignment) Stepper {
     for (int term : is_masked ? cell_.masked : cell_.stepped) Compute(term, rows_);
     for (const Track& result : sweep_.results) {
       if (result.is_last_only && step + 1 < sweep_.steps) continue;
-      const View from = ViewOf(result.term);
+      const Strip from = ViewOf(result.term);
       float* to = static_cast<float*>(result.data) + step * result.step_stride;
       for (int64_t row = 0; row < rows_; ++row) {
         CopyRow(from, row, cell_.terms[result.term].width,
@@ -144,7 +144,7 @@ class alignas(Arena::kAlignment) Stepper {
 
   void Compute(int index, int64_t rows) const {
     const Term& term = cell_.terms[index];
-    const View a = ViewOf(term.a), b = ViewOf(term.b);
+    const Strip a = ViewOf(term.a), b = ViewOf(term.b);
     float* out = places_[index].data;
     if (term.kind == Term::kStep) {
       const int64_t columns = Reduces(term.step.function) ? cell_.terms[term.a].width : term.width;
