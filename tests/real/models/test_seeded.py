@@ -36,6 +36,12 @@ def test_if_there_are_none_a_sample_is_asked_for_before_the_compile(models):
     assert 3e-5 < moved < 2e-4
 
 
+def test_rounding_inside_a_model_is_not_blamed_on_folding(models):
+    (warning,) = models["touchy_inside"].warnings
+    assert "one rounding step" in warning and "--sample" in warning
+    assert "Mul" not in models["touchy_inside"].entry.ops
+
+
 @pytest.mark.parametrize(
     ("name", "shapes"),
     [

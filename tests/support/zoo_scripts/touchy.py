@@ -82,3 +82,11 @@ with frozen("image_of_one_size", [], tf.string) as x:
 
 with frozen("attending", [None, 8], tf.int32) as x:
     tf.nn.softmax((1 - tf.cast(x[:, None], tf.float32)) * -1e4, name="y")
+
+# Adding 100 rounds away a step in the input, and the product then magnifies the sum's own rounding.
+with frozen("touchy_inside") as x:
+    offsets = tf.constant([100.1, 100.2, 100.3, 100.4])
+    hidden = tf.nn.bias_add(x @ (tf.eye(4) * 1e-2), offsets)
+    tf.nn.bias_add(
+        hidden * [91.1, 92.2, 93.3, 94.4], offsets * [-91.1, -92.2, -93.3, -94.4], name="y"
+    )

@@ -1,18 +1,21 @@
 """Optimising a frozen graph as far as its results allow, in the runtime's own release."""
 
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
+import numpy as np
 import tensorflow as tf
 
 from tfsmith.base.errors import UsageError
-from tfsmith.models.compare import ROUNDING_MARGIN, Array, Comparison
+from tfsmith.models.compare import ROUNDING_MARGIN, Array, Comparison, compare
 from tfsmith.models.journal import Journal, Step
+from tfsmith.models.seeded import nudged
 from tfsmith.models.worker import fit, grappler, layer_norms, loops, masks, products, tidy, weights
 from tfsmith.models.worker.canonical import canonicalise
 from tfsmith.models.worker.frozen import Frozen
-from tfsmith.models.worker.original import new_session, run_session
+from tfsmith.models.worker.graph import make_constant
+from tfsmith.models.worker.original import Run, new_session, run_session
 from tfsmith.models.worker.reference import Reference, worst_comparison
 from tfsmith.models.worker.summary import summary
 
@@ -52,15 +55,12 @@ def best_that_agrees(
 ) -> tuple[Frozen, list[str]]:
     """The graph and warnings. What would fail the bundle's check fails here, before compiling."""
     problems: list[str] = []
+    has_weighed = bool(reference.precision)  # Half precision's limits allow for its rounding.
     for steps, loss in _LEVELS:
         if fatal := [step for step in steps if step in journal.deaths]:
             problems.append(f"TensorFlow {journal.cause(fatal[0])}")
             continue
-        frozen = Frozen.read(path)
-        frozen.graph.producer = min(frozen.graph.producer, tf.version.GRAPH_DEF_VERSION)
-        fit.refuse_unknown(frozen.graph)
-        fit.replace_xla_ops(frozen.graph)
-        fit.add_defaults(frozen.graph)
+        frozen = _unoptimised(path)
         try:
             for step in steps:
                 with journal.step(step):
@@ -69,6 +69,11 @@ def best_that_agrees(
             with journal.step(steps[-1] if steps else Step.CHECK):
                 _tidy(frozen)
                 outcome = _compare(frozen, reference, tolerance)
+                if (outcome.problem or outcome.error > tolerance / 4) and not has_weighed:
+                    has_weighed = True
+                    with suppress(tf.errors.OpError):
+                        _weigh_inner_rounding(_unoptimised(path), reference)
+                    outcome = _compare(frozen, reference, tolerance)
         except OSError:
             raise  # A full disk must not leave a worse graph in the cache.
         except Exception as error:  # Whatever a pass trips over, the model can do without it.
@@ -103,6 +108,34 @@ def _spare_rounding(frozen: Frozen, reference: Reference, tolerance: float, erro
             node.attr["_tfsmith_exact"].b = True
 
 
+def _unoptimised(path: Path) -> Frozen:
+    frozen = Frozen.read(path)
+    frozen.graph.producer = min(frozen.graph.producer, tf.version.GRAPH_DEF_VERSION)
+    fit.refuse_unknown(frozen.graph)
+    fit.replace_xla_ops(frozen.graph)
+    fit.add_defaults(frozen.graph)
+    return frozen
+
+
+def _weigh_inner_rounding(frozen: Frozen, reference: Reference) -> None:
+    """Add to `reference.rounding` how far the outputs move when biases and scales move by a step.
+
+    A step in the inputs shows nothing if they are integers, or if `x / 127.5 - 1` rounds it away.
+    """
+    before = _runner(frozen)
+    for node in frozen.graph.with_op("Const"):
+        value = frozen.graph.constant(node.name)
+        if value is not None and value.dtype == np.float32 and value.squeeze().ndim == 1:
+            make_constant(node, nudged(value.ravel()).reshape(value.shape))
+    after = _runner(frozen)
+    for inputs, _ in reference.cases:
+        still, moved = before(inputs), after(inputs)
+        for name in still.keys() - reference.unstable:
+            error = compare(still[name], moved[name], 0).error
+            if error > reference.rounding.get(name, 0):
+                reference.rounding[name] = error
+
+
 def _tidy(frozen: Frozen) -> None:
     frozen.prune()
     loops.drop_copies(frozen)
@@ -112,6 +145,10 @@ def _tidy(frozen: Frozen) -> None:
 
 
 def _compare(frozen: Frozen, reference: Reference, tolerance: float) -> Comparison:
+    return worst_comparison(_runner(frozen), reference, tolerance)
+
+
+def _runner(frozen: Frozen) -> Run:
     imported = frozen.graph.imported()
 
     def run(feeds: Mapping[str, Array]) -> dict[str, Array]:
@@ -119,4 +156,4 @@ def _compare(frozen: Frozen, reference: Reference, tolerance: float) -> Comparis
             session.run([frozen.init] if frozen.init else [])
             return run_session(session, frozen.inputs, frozen.outputs, feeds)
 
-    return worst_comparison(run, reference, tolerance)
+    return run

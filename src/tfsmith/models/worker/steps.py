@@ -121,6 +121,7 @@ def _finish(job: Job, folder: Path, journal: Journal) -> None:
     reference = Reference.read(folder / files.CHECKS)
     tolerance = tolerance_for(reference.precision, job.tolerance)
     frozen, warnings = best_that_agrees(folder / files.FROZEN, reference, tolerance, journal)
+    reference.write(folder / files.CHECKS)  # It may have learnt more of the model's rounding.
     if Step.INLINE in journal.deaths:
         warnings.append(
             f"it keeps its function calls, and is slower: TensorFlow {journal.cause(Step.INLINE)}"
@@ -163,7 +164,7 @@ def _warnings(reference: Reference, tolerance: float) -> list[str]:
         return [f"on {reference.inputs} inputs every output is zero or flat.\n{advice}"]
     if not reference.is_steady(tolerance):
         return [
-            f"on {reference.inputs} inputs, one rounding step in them moves an output by "
+            f"on {reference.inputs} inputs, one rounding step moves an output by "
             f"{reference.movement:.1e} of its scale, so a right result may miss the limit of "
             f"{tolerance:g}.\nIf it misses by no more than rounding explains, its check will be "
             "recorded as not-run. Give --sample NAME=FILE.npy, with inputs like its training data."
