@@ -30,8 +30,7 @@ def emit(kind: Literal["script", "dockerfile"], /, **options: Unpack[Options]) -
 def _checked_plan(spec: Spec) -> Plan:
     with offers_checked():
         planned = make_plan(spec)
-    if planned.route == "trimmed":
-        check_request(spec)
+    check_request(spec, planned.route)
     if spec.lock:
         from tfsmith.pipeline.locking import check_against_lock
 

@@ -1,4 +1,4 @@
-"""What can be known of a trimmed build's models and ops with no download and no TensorFlow."""
+"""What can be known of a build's models and ops with no download and no TensorFlow."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,8 +21,7 @@ def offers_checked() -> Iterator[None]:
         kept, faults = [], []
         for offer in refusal.offers:
             try:
-                if choose_route(offer)[0] == "trimmed":
-                    check_request(offer)
+                check_request(offer, choose_route(offer)[0])
                 kept.append(offer)
             except UsageError as fault:
                 faults.append(fault)
@@ -32,7 +31,9 @@ def offers_checked() -> Iterator[None]:
         raise
 
 
-def check_request(spec: Spec) -> None:
+def check_request(spec: Spec, route: str) -> None:
+    if route not in ("trimmed", "lean"):
+        return
     for path in spec.models:
         recognise(path)
     if spec.samples and spec.models:
@@ -40,8 +41,9 @@ def check_request(spec: Spec) -> None:
 
         for _, sample in spec.samples:
             read_sample(sample)
-    # The user's own source may have more kernels.
-    ops = [] if spec.source else [entry.partition(":")[0] for entry in spec.ops]
+    # The user's own source may have more kernels, and a lean build has.
+    has_more = spec.source or route == "lean"
+    ops = [] if has_more else [entry.partition(":")[0] for entry in spec.ops]
     problems = [
         Problem(f"{op}, for --ops, {reason}", f"Take it out of --ops. {FULL_LIBRARY}")
         for op in ops

@@ -35,10 +35,7 @@ def _unblocked_plan(context: Context, spec: Spec, facts: Facts) -> Plan:
         if not (spec.models and error.offers):
             raise
         raise _with_fit(context, error) from None
-    if plan.route == "trimmed":
-        check_request(spec)
-    elif plan.route == "lean":  # It has ops that a trimmed build leaves out.
-        check_request(spec.with_changes(ops=()))
+    check_request(spec, plan.route)
     if plan.blockers:
         raise UsageError(
             "; ".join(blocker.problem for blocker in plan.blockers),

@@ -24,6 +24,7 @@ def files(tmp_path, monkeypatch):
     [
         ("--model m.onnx", "is an ONNX model"),
         ("--model m.pb --model weights.h5", "at most it holds weights"),
+        ("--lean --model m.onnx", "is an ONNX model"),
         ("--model absent.pb", "does not exist"),
         ("--model m.pb --sample x.npy", "is not a .npy array"),
         ("--ops Cos,MapDataset", "MapDataset, for --ops, is part of tf.data"),
