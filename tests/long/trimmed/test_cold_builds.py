@@ -50,7 +50,7 @@ def test_aarch64_is_cross_compiled_and_runs_under_qemu(mobilenet, tmp_path):
 def test_avx512_runs_on_a_cpu_that_has_it(mobilenet, tmp_path):
     tfsmith("build", mobilenet, "--cpu=x86-64-v4", "--out", tmp_path / "wide")
     assert set(results(tmp_path / "wide").values()) == {"passed"}
-    assert "%zmm" in run("objdump", "--disassemble", tmp_path / "wide/bin/tf-run")
+    assert "%zmm" in run("objdump", "-d", "--section=.text", tmp_path / "wide/bin/tf-run")
 
 
 def test_every_portable_kernel_runs_models_unknown_at_build_time(tmp_path):
