@@ -17,7 +17,8 @@ tf.saved_model.save(model, sys.argv[1], model.call)
 
 USE = """
 import sys, tensorflow as tf
-print(tf.saved_model.load(sys.argv[1]).call(tf.constant([[1.0, 1.0]])).numpy())
+model = tf.saved_model.load(sys.argv[1])
+print(model.call(tf.constant([[1.0, 1.0]])).numpy())
 # Grappler would make one _UnaryOpsComposition of these, which has no kernel here.
 print(tf.function(lambda x: tf.nn.relu(tf.floor(x)))(tf.constant(2.5)).numpy())
 for use in (lambda: tf.sin(1.0), lambda: tf.floor(tf.constant(1, tf.float64))):
@@ -40,4 +41,4 @@ def test_it_loads_the_saved_model_and_has_no_other_kernels(context, folder):
     assert printed == "[[4. 0.]]\n2.0\nno kernel\nno kernel\n"
     (library,) = folder.glob("chosen-env/lib/python3.??/site-packages/tensorflow/*.so.2")
     print(f"the library has {library.stat().st_size:,} bytes")
-    assert library.stat().st_size < 45e6
+    assert library.stat().st_size < 25e6

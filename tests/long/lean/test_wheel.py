@@ -79,8 +79,11 @@ def test_onednn_gives_what_official_tensorflow_gives(context, python, instructio
     """Our oneDNN has fewer implementations, and each level of processor falls back on others."""
     switches = {"TF_ENABLE_ONEDNN_OPTS": 1, "ONEDNN_MAX_CPU_ISA": instructions}
     official = releases().runtime.interpreter(context)
+    # TensorFlow asks the processor itself about bfloat16, whatever oneDNN's limit is.
+    types = ["float32", *["bfloat16"] * (instructions == "ALL")]
     expected, actual = (
-        json.loads(run(each, SCRIPTS / "onednn.py", **switches)) for each in (official, python)
+        json.loads(run(each, SCRIPTS / "onednn.py", *types, **switches))
+        for each in (official, python)
     )
     assert actual.keys() == expected.keys()
     for name, values in expected.items():

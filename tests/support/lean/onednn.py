@@ -1,6 +1,7 @@
-"""Prints, as JSON, samples of the results and gradients of the ops that oneDNN takes over."""
+"""Usage: onednn.py TYPE... Prints samples of the results and gradients of oneDNN's ops as JSON."""
 
 import json
+import sys
 
 import numpy as np
 import tensorflow as tf
@@ -56,7 +57,7 @@ def normal(shape, dtype="float32"):
 results = {
     f"{name} {dtype}": tf.function(with_gradients)(layer, [normal(x, dtype) for x in shapes])
     for name, (layer, *shapes) in LAYERS.items()
-    for dtype in ("float32", "bfloat16")
+    for dtype in sys.argv[1:]
 }
 filters = RANDOM.integers(-60, 60, (3, 3, 20, 16), np.int8)
 results["int8"] = tf.function(lambda images: quantised(images, filters))(normal(IMAGES))
