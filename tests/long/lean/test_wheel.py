@@ -15,7 +15,7 @@ from support.cluster import results as task_results
 
 from tfsmith.models.official import releases
 from tfsmith.provision.python import python_environment
-from tfsmith.provision.qemu import launcher
+from tfsmith.provision.qemu import CPU_MODELS, launcher
 from tfsmith.targets.resolve import resolve_target
 
 SCRIPTS = Path(__file__).parents[2] / "support/lean"
@@ -115,6 +115,17 @@ def test_it_trains_on_a_cpu_without_avx_where_the_official_wheel_dies(context, p
     official = [*emulator, releases().runtime.interpreter(context), "-c", FIT_A_LINE]
     ended = subprocess.run(official, capture_output=True)
     assert -ended.returncode in (signal.SIGILL, signal.SIGABRT), ended.stderr
+
+
+def test_bfloat16_works_where_onednn_is_on_and_lacks_it(context, python):
+    emulator = launcher(context, resolve_target(), cpu_model=CPU_MODELS["x86-64-v3"])
+    layer = """
+import tensorflow as tf
+x, w, b = (tf.ones(shape, tf.bfloat16) for shape in ([1, 2, 2, 3], [2, 2, 3, 1], [1]))
+layer = tf.function(lambda x: tf.nn.bias_add(tf.nn.conv2d(x, w, 1, "VALID"), b))
+print(float(layer(x)[0, 0, 0, 0]))
+"""
+    assert run(*emulator, python, "-c", layer) == "13.0\n"
 
 
 def test_two_workers_and_a_parameter_server_train_on_yarn(python):
