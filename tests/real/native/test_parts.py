@@ -9,6 +9,7 @@ from tfsmith.base import process
 
 NO_LIMIT = 2**31 - 1
 V1_PERIOD = {"cpu/cpu.cfs_period_us": "100000"}
+V1_GROUP = {"cpu/a/cpu.cfs_quota_us": "200000", "cpu/a/cpu.cfs_period_us": "100000"}
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +45,10 @@ def test_a_part(program, sanitizers, part):
         ("0::/docker/1234", {"cpu.max": "200000 100000"}, 2),
         ("3:cpu,cpuacct:/docker/1234", V1_PERIOD | {"cpu/cpu.cfs_quota_us": "300000"}, 3),
         ("3:cpu,cpuacct:/", V1_PERIOD | {"cpu/cpu.cfs_quota_us": "-1"}, NO_LIMIT),
+        # Version 1 on a host, as systemd and YARN use it.
+        ("4:cpuset:/b\n3:cpuacct,cpu:/a/job", V1_GROUP, 2),
+        ("1:cpu:/a\n0::/", V1_GROUP, 2),
+        ("4:cpuset:/a\n1:cpu:/\n0::/a", V1_GROUP, NO_LIMIT),
     ],
 )
 def test_the_quota_is_the_tightest_above_the_process(program, tmp_path, membership, files, cores):

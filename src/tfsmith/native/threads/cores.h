@@ -13,18 +13,17 @@
 
 namespace tfsmith {
 
-// The first line of a file that starts with `prefix`, without that. Empty if there is none.
-inline std::string LineAfter(const std::string& path, const char* prefix = "") {
+// The rest of the first line of a file that has `marker`. Empty if there is none.
+inline std::string LineAfter(const std::string& path, const char* marker = "") {
   std::FILE* file = std::fopen(path.c_str(), "re");
   if (!file) return "";
   char line[PATH_MAX];
-  const size_t skipped = std::strlen(prefix);
-  bool is_found = false;
-  while (!is_found && std::fgets(line, sizeof line, file)) {
-    is_found = std::strncmp(line, prefix, skipped) == 0;
-  }
+  const char* found = nullptr;
+  while (!found && std::fgets(line, sizeof line, file)) found = std::strstr(line, marker);
   std::fclose(file);
-  return is_found ? std::string(line + skipped, std::strcspn(line + skipped, "\n")) : "";
+  if (!found) return "";
+  found += std::strlen(marker);
+  return std::string(found, std::strcspn(found, "\n"));
 }
 
 // The CPU quota of this process's control groups, to the nearest core. `root` is for tests.
@@ -37,12 +36,19 @@ inline int QuotaInCores(const std::string& root = "") {
     if (quota > 0 && period > 0)
       cores = std::min(cores, std::max((quota + period / 2) / period, 1L));
   };
-  // Version 1, as a container sees it. In version 2, every group above ours limits us too.
-  heed(LineAfter(groups + "/cpu/cpu.cfs_quota_us") + " " +
-       LineAfter(groups + "/cpu/cpu.cfs_period_us"));
-  const std::string group = LineAfter(root + "/proc/self/cgroup", "0::") + "/";
-  for (size_t end = group.find('/'); end != std::string::npos; end = group.find('/', end + 1)) {
-    heed(LineAfter(groups + group.substr(0, end) + "/cpu.max"));
+  // Every group above ours limits us too. A container sees its own group as the topmost.
+  const auto for_groups = [&root](const char* hierarchy, const auto& visit) {
+    const std::string group = LineAfter(root + "/proc/self/cgroup", hierarchy) + "/";
+    for (size_t end = group.find('/'); end != std::string::npos; end = group.find('/', end + 1)) {
+      visit(group.substr(0, end));
+    }
+  };
+  for_groups("0::", [&](const std::string& name) { heed(LineAfter(groups + name + "/cpu.max")); });
+  for (const char* version_1 : {":cpu:", ":cpu,cpuacct:", ":cpuacct,cpu:"}) {
+    for_groups(version_1, [&](const std::string& name) {
+      const std::string file = groups + "/cpu" + name + "/cpu.cfs_";
+      heed(LineAfter(file + "quota_us") + " " + LineAfter(file + "period_us"));
+    });
   }
   return cores;
 }
