@@ -112,7 +112,9 @@ def test_our_own_bundle(context, trimmed_bundle, tmp_path):
     model = next(path for path in zoo_models(context).values() if path.is_dir())
     report = tfsmith_json("audit", trimmed_bundle, "--target=centos-7", "--model", model)
     assert {facts["tensorflow"] for facts in report["files"]} == {"2.14.1"}
-    assert {facts["cpu_level"] for facts in report["files"]} == {"x86-64-v2"}
+    for facts in report["files"]:
+        only_weights = facts["path"].endswith(".o")
+        assert facts["cpu_level"] == (None if only_weights else "x86-64-v2"), facts["path"]
     assert report["models"][0]["missing_ops"] == []
 
     manifest = json.loads((trimmed_bundle / "manifest.json").read_text())
