@@ -308,10 +308,11 @@ def test_repeat_reports_latency(tf_run):
 
 def test_profile_counts_the_calls_of_each_op(tf_run):
     sums = (node("a", "AddV2", "x", "x", T=FLOAT), node("b", "AddV2", "a", "x", T=FLOAT))
-    model = graph(placeholder("x"), *sums)
+    model = graph(placeholder("x"), *sums, node("square", "Mul", "x", "x", T=FLOAT))
     report = json.loads(tf_run.succeeds(model, "--input=x.npy", "--profile"))
     assert report["runs"] == 10
-    assert {each["op"]: each["calls"] for each in report["profile"]}["AddV2"] == 2
+    # The sums are fused into one call.
+    assert {each["op"]: each["calls"] for each in report["profile"]}["FusedElementwise"] == 2
     times = [each["ms"] for each in report["profile"]]
     assert times == sorted(times, reverse=True)
 
