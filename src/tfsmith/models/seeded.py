@@ -48,7 +48,7 @@ STYLES = (
     Style(size=2, floats=(1, 2), integers=(1, 1)),
 )
 FLOAT_RANGES = ((0, 1), (-1, 1), (0, 255), (-0.1, 0.1))
-"""Tried in turn while the model magnifies rounding."""
+"""Tried in turn while the model is saturated, or magnifies rounding."""
 
 
 def seeded_input(port: Port, style: Style, vocabulary: Sequence[bytes] = ()) -> Array:

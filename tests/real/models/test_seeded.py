@@ -28,6 +28,11 @@ def test_inputs_are_chosen_on_which_the_model_holds_steady(models):
     assert not model.warnings and arrays(model, "inputs")["x"].min() >= 0
 
 
+def test_a_saturated_output_is_not_taken_for_a_steady_one(models):
+    model = models["saturated_below_zero"]
+    assert not model.warnings and arrays(model, "outputs")["y"].max() < 0.1
+
+
 def test_if_there_are_none_a_sample_is_asked_for_before_the_compile(models):
     (warning,) = models["touchy_everywhere"].warnings
     assert "one rounding step" in warning and "--sample" in warning

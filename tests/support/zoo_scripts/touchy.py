@@ -20,6 +20,9 @@ def frozen(name, shape=(None, 4), dtype=tf.float32):
 
 with frozen("touchy_below_zero") as x:
     tf.add(tf.sin(tf.nn.relu(-x) * 1e4), x, name="y")
+with frozen("saturated_below_zero", (None, 64)) as x:
+    first = tf.one_hot(0, 64) * tf.reduce_sum(tf.nn.relu(-x), 1, keepdims=True)
+    tf.nn.softmax(x + 100 * first, name="y")
 with frozen("touchy_everywhere") as x:
     tf.sin(x * 1e4, name="y")
 

@@ -42,6 +42,14 @@ class Reference:
         values = (value for _, outputs in self.cases for value in outputs.values())
         return not all(is_blank(value, tolerance) for value in values)
 
+    def is_saturated(self, tolerance: float) -> bool:
+        """A softmax, sigmoid or tanh at its limits holds steady, and hides every small error."""
+        values = (value for _, outputs in self.cases for value in outputs.values())
+        sizes = [abs(value) for value in values if value.dtype.kind == "f"]
+        return bool(sizes) and all(
+            np.all(np.minimum(size, abs(size - 1)) <= tolerance) for size in sizes
+        )
+
     def write(self, folder: Path) -> None:
         def save(prefix: str, tensors: Tensors) -> dict[str, str]:
             files = {name: f"{prefix}-{index}.npy" for index, name in enumerate(tensors)}

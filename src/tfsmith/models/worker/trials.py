@@ -95,14 +95,19 @@ class Trials:
         yield from ((style, []) for style in (STYLES if self._seeded else STYLES[:1]))
 
     def _steadiest(self, best: Reference, style: Style) -> tuple[Reference, Style]:
-        """Values unlike those that a model was trained on can make it magnify rounding."""
+        """Values unlike those that a model was trained on can saturate it, or magnify rounding."""
+        tolerance = self._tolerance
+
+        def faults(reference: Reference) -> tuple[bool, float]:
+            return reference.is_saturated(tolerance), reference.movement
+
         has_floats = any(port.dtype.startswith(("float", "complex")) for port in self._seeded)
         for floats in (each for each in FLOAT_RANGES if has_floats and each != style.floats):
-            if best.is_steady(self._tolerance):
+            if best.is_steady(tolerance) and not best.is_saturated(tolerance):
                 break
             with suppress(*_REJECTIONS):
                 other = self._try(replace(style, floats=floats), f"in {floats}")
-                if other.is_telling(self._tolerance) and other.movement < best.movement:
+                if other.is_telling(tolerance) and faults(other) < faults(best):
                     best, style = other, replace(style, floats=floats)
         return best, style
 
