@@ -23,7 +23,8 @@ static double now(void) {
 
 static volatile Vector opaque;
 
-int main(void) {
+// Without the attribute, Clang splits 512-bit vectors in two for Intel's processors.
+__attribute__((min_vector_width(8 * kBytes))) int main(void) {
   const double start = now();
   for (int round = 0; round < kRounds; ++round) {
     const Vector factor = opaque;
