@@ -70,8 +70,12 @@ def latencies(contenders: Sequence[Engine], case: Case, rounds: int, out: Path) 
 
 
 def starts(contenders: Sequence[Engine], model: Model, out: Path) -> dict[str, Start]:
-    """Of new processes, with the files already in the page cache."""
-    return {engine.title: engine.start(Case(model, 1, 2), out) for engine in contenders}
+    """The quickest of three new processes, with the files already in the page cache."""
+    turns = [[engine.start(Case(model, 1, 2), out) for engine in contenders] for _ in range(3)]
+    return {
+        engine.title: min(own, key=lambda start: start.seconds)
+        for engine, own in zip(contenders, zip(*turns, strict=True), strict=True)
+    }
 
 
 def over_best_peer(figures: Times) -> float:
