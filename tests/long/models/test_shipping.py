@@ -108,8 +108,8 @@ def test_upstreams_own_images_give_its_pixels_or_its_refusal(
 def test_sharp_edges_get_the_pixels_of_upstreams_16_bit_arithmetic(
     bundle, models, official, tmp_path
 ):
-    blocks = np.random.RandomState(0).randint(0, 2, (13, 25, 1)) * 255
-    np.save(tmp_path / "text.npy", np.uint8(np.kron(blocks, np.ones((3, 2, 3)))[:37]))
+    blocks = np.random.RandomState(0).randint(0, 2, (37, 50, 1)) * 255
+    np.save(tmp_path / "text.npy", np.uint8(np.kron(blocks, np.ones((4, 4, 3)))[:37, :50]))
     file = tmp_path / "text.jpg"
     file.write_bytes(tf_run(bundle, "encoded", "--input", tmp_path / "text.npy")["jpeg"].item())
     expected = official(models["any_image"], file)[0]["pixels"]
