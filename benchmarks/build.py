@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import venv
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -32,11 +33,11 @@ Figures = dict[str, tuple[float, Callable[..., str]]]
 """Each with the function that writes it out."""
 
 
-def build(source: Path, folder: Path, model: str) -> tuple[float, int]:
+def build(python: Path, folder: Path, model: str) -> tuple[float, int]:
     """The seconds that a build takes, and the most memory that one of its compilers holds."""
-    command = [sys.executable, "-m", "tfsmith", "build", f"--model=../{model}/{model}.pb"]
-    command += [f"--out={model}"]
-    environment = os.environ | {"TFSMITH_CACHE": str(folder / "cache"), "PYTHONPATH": str(source)}
+    options = (f"--model=../{model}/{model}.pb", f"--out={model}")
+    command = [str(python), "-I", "-m", "tfsmith", "build", *options]
+    environment = os.environ | {"TFSMITH_CACHE": str(folder / "cache")}
     started, largest = time.monotonic(), 0
     with subprocess.Popen(command, cwd=folder, env=environment, stdout=sys.stderr) as child:
         while child.poll() is None:
@@ -96,14 +97,14 @@ def language(unit: dict[str, list[str]]) -> list[str]:
     return ["-x", "c++", "-DTFSMITH_HAS_TYPE(...)=true"] if is_cxx else []
 
 
-def measure(source: Path, folder: Path) -> Figures:
+def measure(python: Path, folder: Path) -> Figures:
     folder.mkdir()
-    cold, cold_peak = build(source, folder, "mobilenet")
-    unchanged, _ = build(source, folder, "mobilenet")
+    cold, cold_peak = build(python, folder, "mobilenet")
+    unchanged, _ = build(python, folder, "mobilenet")
     disk = disk_used(folder / "cache")
     (workspace,) = folder.glob("cache/workspaces/*/src")
     shutil.copyfile(workspace / "plan.bzl", folder / "plan.bzl")
-    new_model, new_peak = build(source, folder, "transformer")
+    new_model, new_peak = build(python, folder, "transformer")
     return {
         COLD: (cold, duration),
         "A new model (the transformer), runtime cached": (new_model, duration),
@@ -114,22 +115,24 @@ def measure(source: Path, folder: Path) -> Figures:
     }
 
 
-def source_of(commit: str, folder: Path) -> Path:
-    """It runs on the packages that this checkout has installed."""
-    archive = folder / "commit.tar"
-    subprocess.run(["git", "archive", "-o", archive, commit, "src"], cwd=CHECKOUT, check=True)
-    unpack(archive, folder / "commit")
-    return folder / "commit"
+def installed(commit: str, folder: Path) -> Path:
+    """A Python that has that commit, with the packages that it asked for."""
+    archive, python = folder / "commit.tar", folder / "venv/bin/python"
+    subprocess.run(["git", "archive", "-o", archive, commit], cwd=CHECKOUT, check=True)
+    unpack(archive, folder / "commit", strip_top=False)
+    venv.create(folder / "venv", with_pip=True)
+    subprocess.run([python, "-I", "-m", "pip", "install", "-q", folder / "commit"], check=True)
+    return python
 
 
 def report(folder: Path, against: str | None, peer_every: int | None) -> None:
-    other = source_of(against, folder) if against else None
+    other = installed(against, folder) if against else None
     for model in ("mobilenet", "transformer"):
         script = CHECKOUT / "examples/make_model.py"
         subprocess.run([sys.executable, script, model, "--out", folder / model], check=True)
     before = measure(other, folder / "before") if other else None
     remove_tree(folder / "before/cache")
-    figures = measure(CHECKOUT / "src", folder / "now")
+    figures = measure(Path(sys.executable), folder / "now")
     print(f"| | Now | At {against} | Ratio |\n|---|--:|--:|--:|" if before else "| | |\n|---|--:|")
     for label, (value, text) in figures.items():
         beside = f" {text(before[label][0])} | {value / before[label][0]:.2f} |" if before else ""
