@@ -1,4 +1,4 @@
-"""One lean build serves all these tests. From an empty cache, it takes over an hour."""
+"""One lean build serves all these tests. From an empty cache, it takes half an hour."""
 
 import pytest
 from support.cli import tfsmith
