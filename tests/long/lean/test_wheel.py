@@ -123,9 +123,11 @@ def test_bfloat16_works_where_onednn_is_on_and_lacks_it(context, python):
 import tensorflow as tf
 x, w, b = (tf.ones(shape, tf.bfloat16) for shape in ([1, 2, 2, 3], [2, 2, 3, 1], [1]))
 layer = tf.function(lambda x: tf.nn.bias_add(tf.nn.conv2d(x, w, 1, "VALID"), b))
-print(float(layer(x)[0, 0, 0, 0]))
+edges = [[0, 0], [0, 1], [0, 1], [0, 0]]
+padded = tf.function(lambda x: tf.nn.conv2d(tf.pad(x, edges), w, 1, "VALID"))
+print(float(layer(x)[0, 0, 0, 0]), float(padded(x)[0, 1, 1, 0]))
 """
-    assert run(*emulator, python, "-c", layer) == "13.0\n"
+    assert run(*emulator, python, "-c", layer) == "13.0 3.0\n"
 
 
 def test_two_workers_and_a_parameter_server_train_on_yarn(python):
